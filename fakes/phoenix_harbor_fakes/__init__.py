@@ -1,0 +1,1 @@
+"""A fake Phoenix and a scripted Harbor job simulator, for testing integrations."""

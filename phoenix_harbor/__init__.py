@@ -1,0 +1,1 @@
+"""Record Harbor jobs in Arize Phoenix."""
