@@ -1,0 +1,173 @@
+"""What a route's handler is given, and the helpers that all handlers share."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Annotated, Any, Protocol, get_origin
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from starlette.datastructures import QueryParams
+from starlette.responses import Response
+from starlette.routing import compile_path
+
+from ..errors import Crash, Refusal, SchemaError, Unimplemented
+from ..request_log import Request
+from ..state.ids import decode, row_of
+from ..state.store import Store
+
+STORAGE_LOCKED = (
+    "Database operations are disabled due to insufficient storage. "
+    "Please delete old data or increase storage."
+)
+
+Time = Annotated[datetime, AfterValidator(lambda time: time.astimezone(UTC))]
+Positive = Annotated[int, Field(gt=0)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Paging(Model):
+    cursor: str | None = None
+    limit: Positive | None = None
+
+
+class Call:
+    def __init__(
+        self, store: Store, request: Request, path: Mapping[str, str], *, may_write: bool
+    ) -> None:
+        self.store = store
+        self.profile = store.profile
+        self.columns = store.columns
+        self.request = request
+        self.path = path
+        self.may_write = may_write
+
+    def require_storage(self) -> None:
+        if self.store.storage_locked:
+            raise Refusal(507, STORAGE_LOCKED)
+
+    def query[M: Model](self, model: type[M], *, unimplemented: Iterable[str] = ()) -> M:
+        given = QueryParams(self.request.query)
+        for name in unimplemented:
+            if name in given:
+                raise Unimplemented(f"the parameter {name!r} of {self.request.path}")
+        values = {
+            name: given.getlist(name) if get_origin(field.annotation) is list else given[name]
+            for name, field in model.model_fields.items()
+            if name in given
+        }
+        return _validate(model, values, "query")
+
+    def body[M: Model](self, model: type[M]) -> M:
+        if not self.request.body:
+            raise SchemaError([_problem("missing", [], "Field required", None)])
+        if "json" not in self.request.headers.get("content-type", "json"):
+            return _validate(model, self.request.body.decode(errors="replace"), "body")
+        try:
+            values = json.loads(self.request.body)
+        except json.JSONDecodeError as error:
+            problem = _problem("json_invalid", [error.pos], "JSON decode error", {})
+            raise SchemaError([problem | {"ctx": {"error": error.msg}}]) from error
+        except (ValueError, RecursionError) as error:
+            raise Refusal(400, "There was an error parsing the body") from error
+        return _validate(model, values, "body")
+
+
+def _problem(kind: str, place: list[int], message: str, given: object) -> dict[str, Any]:
+    return {"type": kind, "loc": ["body", *place], "msg": message, "input": given}
+
+
+def _validate[M: Model](model: type[M], values: object, place: str) -> M:
+    try:
+        return model.model_validate(values, from_attributes=True)
+    except ValidationError as error:
+        problems = error.errors(include_url=False)
+        raise SchemaError([{**each, "loc": [place, *each["loc"]]} for each in problems]) from error
+
+
+type Handler = Callable[[Call], Response]
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    method: str
+    path: str
+    pattern: re.Pattern[str]
+    handler: Handler
+    public: bool  # needs no key
+    needs_storage: bool  # refused while the storage is locked
+
+
+class Routes(list[Route]):
+    def add(
+        self, method: str, path: str, *, public: bool = False, needs_storage: bool = False
+    ) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Route(method, path, compile_path(path)[0], handler, public, needs_storage))
+            return handler
+
+        return register
+
+
+def jsonable(value: object) -> object:
+    """Times, and the exceptions inside validation errors, which Phoenix shows as `{}`."""
+    return value.isoformat() if isinstance(value, datetime) else {}
+
+
+def reply(content: object, status: int = 200) -> Response:
+    try:
+        body = json.dumps(
+            content, default=jsonable, ensure_ascii=False, allow_nan=False, separators=(",", ":")
+        ).encode()
+    except ValueError as error:
+        raise Crash(f"a reply that is not JSON: {error}") from error
+    return Response(body, status, media_type="application/json")
+
+
+def fields_of(record: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names}
+
+
+def checked_id(text: str, kind: str, *, malformed: Refusal, mistyped: Refusal) -> str:
+    """Each route has its own answers to a bad id."""
+    decoded = decode(text)
+    if decoded is None:
+        raise malformed
+    if decoded.kind != kind:
+        raise mistyped
+    return str(decoded)
+
+
+def does_not_exist(kind: str, id_: str) -> Refusal:
+    return Refusal(404, f"{kind} with ID {id_} does not exist")
+
+
+class HasId(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+def page[T: HasId](
+    records: Iterable[T],
+    show: Callable[[T], object],
+    cursor: str | None,
+    limit: int | None,
+    *,
+    ascending: bool = False,
+) -> Response:
+    """The page of `records`, which are in order of id, that starts at `cursor`."""
+    if cursor:
+        start = decode(cursor)
+        if start is None:
+            raise Refusal(422, f"Invalid cursor format: {cursor}")
+        direction = 1 if ascending else -1
+        records = (each for each in records if (row_of(each.id) - start.row) * direction >= 0)
+    rest = iter(records)
+    data = [show(each) for each in islice(rest, limit)]
+    following = next(rest, None)
+    return reply({"data": data, "next_cursor": following.id if following else None})

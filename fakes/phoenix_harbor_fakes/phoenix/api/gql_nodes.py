@@ -1,0 +1,212 @@
+"""Stored records as GraphQL objects: dictionaries whose functions resolve the costly fields."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from graphql import GraphQLError
+from pydantic.alias_generators import to_camel
+
+from ..errors import Crash
+from ..state.ids import GlobalId, decode, row_of
+from ..state.records import Dataset, Evaluation, Example, Experiment, JsonObject, Run, Span, Trace
+from .call import STORAGE_LOCKED, Call
+
+UNEXPECTED = "an unexpected error occurred"  # Phoenix hides most causes behind this
+
+
+class Graph:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._datasets = call.store.datasets
+        self._experiments = call.store.experiments
+        self._traces = call.store.traces
+
+    def root(self) -> JsonObject:
+        return {
+            "node": lambda _, **given: self._node(given["id"]),
+            "getTraceByOtelId": lambda _, **given: self._trace(given["traceId"]),
+            "datasetSplits": _connection(lambda: list(self._datasets.split_ids), self._split),
+            "createDataset": self._mutation(self._create_dataset),
+            "patchDataset": self._mutation(self._patch_dataset),
+        }
+
+    def _node(self, id_: str) -> object:
+        decoded = decode(id_)
+        if decoded is None:
+            raise GraphQLError(f"Unknown node: {id_}")
+        kinds: dict[str, tuple[dict[str, Any], Callable[[Any], JsonObject]]] = {
+            "Dataset": (self._datasets.by_id, self._dataset),
+            "Experiment": (self._experiments.by_id, self._experiment),
+            "ExperimentRun": (self._experiments.runs, self._run),
+        }
+        if decoded.kind not in kinds:
+            raise GraphQLError(f"The fake Phoenix does not implement node() for {decoded.kind}.")
+        table, show = kinds[decoded.kind]
+        shown = show(table[id_]) if id_ in table else _Missing(id=id_)
+        shown["__typename"] = decoded.kind
+        return shown
+
+    def _dataset(self, dataset: Dataset) -> JsonObject:
+        def examples(**given: str | None) -> list[Example]:
+            wanted = given.get("datasetVersionId")
+            if not wanted:
+                return dataset.examples
+            versions = [version for version in dataset.versions if version.id == wanted]
+            return [example for version in versions for example in version.examples.values()]
+
+        return _fields(dataset, "id", "name", "description", "metadata", "created_at") | {
+            "exampleCount": lambda _: len(dataset.examples),
+            "examples": _connection(examples, lambda example: self._example(dataset, example)),
+            "splits": lambda _: self._splits(frozenset().union(*dataset.splits.values())),
+            "experiments": _connection(
+                lambda: self._experiments.of_dataset(dataset.id)[::-1], self._experiment
+            ),
+        }
+
+    def _example(self, dataset: Dataset, example: Example) -> JsonObject:
+        return {
+            "id": example.node_id,
+            "externalId": example.external_id,
+            "revision": _fields(example, "input", "output", "metadata"),
+            "datasetSplits": lambda _: self._splits(dataset.splits_of(example)),
+        }
+
+    def _splits(self, names: frozenset[str]) -> list[JsonObject]:
+        return [self._split(name) for name in sorted(names)]
+
+    def _split(self, name: str) -> JsonObject:
+        return {"id": self._datasets.split_ids[name], "name": name}
+
+    def _experiment(self, experiment: Experiment) -> JsonObject:
+        def runs() -> list[Run]:
+            return self._experiments.runs_of(experiment.id)
+
+        return {
+            **_fields(experiment, "id", "name", "description", "metadata", "project_name"),
+            **_fields(experiment, "repetitions", "created_at", "updated_at"),
+            "runCount": lambda _: len(runs()),
+            "runs": _connection(runs, self._run, smallest_page=1),
+        }
+
+    def _run(self, run: Run) -> JsonObject:
+        def example(_: object) -> JsonObject:
+            experiment = self._experiments.by_id[run.experiment_id]
+            node_id = run.example_node_id
+            found = experiment.examples.get(node_id) or self._datasets.examples[node_id]
+            return self._example(self._datasets.by_id[experiment.dataset_id], found)
+
+        return {
+            **_fields(run, "id", "experiment_id", "repetition_number", "trace_id", "output"),
+            **_fields(run, "error", "start_time", "end_time"),
+            "example": example,
+            "trace": lambda _: self._trace(run.trace_id or ""),
+            "annotations": _connection(
+                lambda: [run.evaluations[name] for name in sorted(run.evaluations, reverse=True)],
+                _annotation,
+            ),
+        }
+
+    def _trace(self, trace_id: str) -> JsonObject | None:
+        trace: Trace | None = self._traces.by_trace_id.get(trace_id)
+        if trace is None:
+            return None
+        spans = self._traces.spans_of(trace_id)
+        return _fields(trace, "id", "trace_id") | {
+            "numSpans": len(spans),
+            "spans": _connection(lambda: spans[::-1], _span, newest_first=True),
+        }
+
+    def _mutation(self, change: Callable[[JsonObject], Dataset]) -> Callable[..., JsonObject]:
+        def resolve(_: object, **given: JsonObject) -> JsonObject:
+            if not self._call.may_write:
+                raise GraphQLError("Viewers cannot perform this action")
+            if self._call.store.storage_locked:
+                raise GraphQLError(STORAGE_LOCKED)
+            try:
+                return {"dataset": self._dataset(change(given["input"]))}
+            except Crash as crash:
+                raise GraphQLError(UNEXPECTED) from crash
+
+        return resolve
+
+    def _create_dataset(self, given: JsonObject) -> Dataset:
+        if self._datasets.named(given["name"]):
+            raise GraphQLError(f"A dataset named {given['name']!r} already exists.")
+        metadata = given.get("metadata") or {}
+        return self._datasets.create(given["name"], given.get("description"), metadata)
+
+    def _patch_dataset(self, given: JsonObject) -> Dataset:
+        dataset = self._datasets.by_id.get(given.pop("datasetId"))
+        changes = {k: v for k, v in given.items() if v is not None or k == "description"}
+        if dataset is None or self._datasets.named(changes.get("name", "")) not in (None, dataset):
+            raise GraphQLError(UNEXPECTED)
+        changes = self._call.columns.json(changes)
+        return self._datasets.save(replace(dataset, **changes, updated_at=datetime.now(UTC)))
+
+
+class _Missing(dict[str, Any]):
+    """Phoenix hands out a node without looking, and fails when asked for its fields."""
+
+    def get(self, key: str, default: object = None) -> Any:
+        if key not in self:
+            raise GraphQLError(UNEXPECTED)
+        return self[key]
+
+
+def _annotation(evaluation: Evaluation) -> JsonObject:
+    return {
+        "id": str(GlobalId("ExperimentRunAnnotation", row_of(evaluation.id))),
+        **_fields(evaluation, "name", "annotator_kind", "score", "label", "explanation", "error"),
+        **_fields(evaluation, "metadata", "trace_id", "start_time", "end_time"),
+    }
+
+
+def _span(span: Span) -> JsonObject:
+    return _fields(span, "id", "span_id", "parent_id", "name")
+
+
+_camel = cache(to_camel)
+
+
+def _fields(record: object, *names: str) -> JsonObject:
+    return {_camel(name): getattr(record, name) for name in names}
+
+
+def _connection[T](
+    load: Callable[..., Sequence[T]],
+    show: Callable[[T], JsonObject],
+    *,
+    smallest_page: int = 0,
+    newest_first: bool = False,
+) -> Callable[..., JsonObject]:
+    """A resolver for one page. A cursor counts from the oldest end, so new records move none."""
+
+    def resolve(
+        _: object, first: int | None, after: str | None = None, **filters: object
+    ) -> JsonObject:
+        if first is not None and first < smallest_page:
+            raise GraphQLError("first must be a positive integer if set")
+        records = load(**filters)
+        positions = range(len(records))[:: -1 if newest_first else 1]
+        start = 0
+        if after:
+            cursor = decode(after)
+            if cursor is None or cursor.row not in positions:
+                raise GraphQLError(UNEXPECTED)
+            start = positions.index(cursor.row) + 1
+        end = len(records) if first is None else start + first
+        edges = [
+            {"cursor": str(GlobalId("connection", position)), "node": show(record)}
+            for position, record in zip(positions[start:end], records[start:end], strict=True)
+        ]
+        page_info = {
+            "hasNextPage": end < len(records),
+            "startCursor": edges[0]["cursor"] if edges else None,
+            "endCursor": edges[-1]["cursor"] if edges else None,
+        }
+        return {"edges": edges, "pageInfo": page_info}
+
+    return resolve

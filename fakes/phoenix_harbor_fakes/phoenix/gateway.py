@@ -1,0 +1,90 @@
+"""The ASGI app: logs each request, applies the fault script, and hands over to the API."""
+
+import asyncio
+from dataclasses import fields
+
+import httpx
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from .api import Api, is_write
+from .control import CONTROL_PREFIX, Control
+from .faults import Delay, Drop, Faults, LoseReply, Status
+from .listener import ABORT
+from .request_log import Exchange, Request, RequestLog
+
+
+class Gateway:
+    def __init__(
+        self, api: Api, control: Control, faults: Faults, log: RequestLog, prefix: str
+    ) -> None:
+        self._api = api
+        self._control = control
+        self._faults = faults
+        self._log = log
+        self._prefix = prefix
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        try:
+            request = await self._read(HttpRequest(scope, receive))
+        except ClientDisconnect:
+            return
+        response: Response | None
+        if not scope["path"].startswith(f"{self._prefix}/"):
+            response = PlainTextResponse(f"Phoenix is served under {self._prefix}/", 404)
+        elif request.path.startswith(CONTROL_PREFIX):
+            response = self._control.answer(request)
+        else:
+            response = await self._exchange(request)
+        if response is not None:
+            await response(scope, receive, send)
+        elif abort := scope.get("state", {}).get(ABORT):
+            abort()
+            await receive()  # returns once the server has noticed
+        else:
+            raise httpx.ReadError("The fake Phoenix dropped the connection.")
+
+    async def _read(self, http: HttpRequest) -> Request:
+        path, body = http.scope["path"].removeprefix(self._prefix), await http.body()
+        return Request(
+            method=http.method,
+            path=path,
+            query=http.scope["query_string"].decode("latin-1"),
+            is_write=is_write(http.method, path, body),
+            headers=dict(http.headers),
+            body=body,
+        )
+
+    async def _exchange(self, request: Request) -> Response | None:
+        """None means that the connection must drop."""
+        fault = self._faults.choose(request)
+        response: Response | None = None
+        problem = None
+        if isinstance(fault, Delay):
+            await asyncio.sleep(fault.seconds)
+        if isinstance(fault, Status):
+            response = _scripted(fault)
+        elif not isinstance(fault, Drop):
+            response, problem = self._api.answer(request)
+        if isinstance(fault, LoseReply):
+            response = _scripted(fault.status) if fault.status else None
+        self._log.append(
+            Exchange(
+                **{field.name: getattr(request, field.name) for field in fields(request)},
+                status=response.status_code if response else None,
+                response_bytes=len(response.body) if response else 0,
+                fault=fault,
+                problem=problem,
+            )
+        )
+        return response
+
+
+def _scripted(status: Status) -> Response:
+    headers = {} if status.retry_after is None else {"retry-after": str(status.retry_after)}
+    body = "" if status.code in (204, 304) else status.body
+    return PlainTextResponse(body, status.code, headers)

@@ -1,0 +1,64 @@
+"""Experiments, their runs and the runs' evaluations."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from ..errors import Refusal
+from ..profile import Profile
+from .ids import Table
+from .records import Evaluation, Experiment, Run
+
+
+class Experiments:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self.by_id = Table[Experiment]("Experiment", reuses_ids=profile.reuses_deleted_ids)
+        self.runs = Table[Run]("ExperimentRun", reuses_ids=profile.reuses_deleted_ids)
+        self._evaluation_ids = Table[None]("ExperimentEvaluation")
+        # By experiment, then by example and repetition.
+        self._run_ids: dict[str, dict[tuple[str, int], str]] = defaultdict(dict)
+
+    def of_dataset(self, dataset_id: str) -> list[Experiment]:
+        return [each for each in self.by_id.values() if each.dataset_id == dataset_id]
+
+    def runs_of(self, experiment_id: str) -> list[Run]:
+        return [self.runs[run_id] for run_id in self._run_ids.get(experiment_id, {}).values()]
+
+    def with_runs(self, experiment: Experiment) -> Experiment:
+        return replace(experiment, runs=tuple(self.runs_of(experiment.id)))
+
+    def delete(self, experiment: Experiment) -> None:
+        del self.by_id[experiment.id]
+        for run_id in self._run_ids.pop(experiment.id, {}).values():
+            del self.runs[run_id]
+
+    def put_run(self, run: Run) -> str:
+        """Add a run or replace a failed one, and return its id."""
+        slots = self._run_ids[run.experiment_id]
+        slot = (run.example_node_id, run.repetition_number)
+        if slot not in slots:
+            slots[slot] = self.runs.next_id()
+        elif (stored := self.runs[slots[slot]]).error is None:
+            raise Refusal(
+                409,
+                f"Experiment run {stored.id} already exists with a successful result "
+                "and cannot be updated",
+            )
+        else:
+            keeps_all = not self._profile.replacing_a_run_deletes_evaluations
+            kept = {
+                name: evaluation
+                for name, evaluation in stored.evaluations.items()
+                if keeps_all or evaluation.annotator_kind == "HUMAN"
+            }
+            run = replace(run, evaluations=kept)
+        self.runs[slots[slot]] = replace(run, id=slots[slot])
+        return slots[slot]
+
+    def put_evaluation(self, run: Run, evaluation: Evaluation) -> str:
+        """Add an evaluation or replace the one of that name, and return its id."""
+        stored = run.evaluations.get(evaluation.name)
+        id_ = stored.id if stored else self._evaluation_ids.next_id()
+        evaluations = {**run.evaluations, evaluation.name: replace(evaluation, id=id_)}
+        self.runs[run.id] = replace(run, evaluations=evaluations)
+        return id_

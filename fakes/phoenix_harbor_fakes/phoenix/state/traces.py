@@ -1,0 +1,99 @@
+"""Projects, traces and stored spans."""
+
+from dataclasses import replace
+
+from ..errors import Crash
+from .attributes import lookup
+from .columns import Columns
+from .ids import Table
+from .records import Project, Span, Trace
+
+DEFAULT_PROJECT = "default"
+
+
+class Traces:
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._project_ids = Table[None]("Project")
+        self._trace_ids = Table[None]("Trace")
+        self._span_ids = Table[None]("Span")
+        self.projects: dict[str, Project] = {}  # by name
+        self.by_trace_id: dict[str, Trace] = {}  # without their spans
+        self.spans: dict[str, Span] = {}  # by span id, which is unique across traces
+        self.session_projects: dict[str, str] = {}
+        self._spans_of: dict[str, list[Span]] = {}
+        self.ensure_project(DEFAULT_PROJECT, "Default project")
+
+    def ensure_project(self, name: str, description: str | None = None) -> Project:
+        if name not in self.projects:
+            self.projects[name] = Project(
+                name=self._columns.text(name),
+                description=self._columns.text(description),
+                id=self._project_ids.next_id(),
+            )
+        return self.projects[name]
+
+    def of_project(self, name: str) -> list[Trace]:
+        return [trace for trace in self.by_trace_id.values() if trace.project_name == name]
+
+    def spans_of(self, trace_id: str) -> list[Span]:
+        return self._spans_of.get(trace_id, [])
+
+    def with_spans(self, trace: Trace) -> Trace:
+        return replace(trace, spans=tuple(self.spans_of(trace.trace_id)))
+
+    def delete_project(self, name: str) -> None:
+        for trace in self.of_project(name):
+            self.delete_trace(trace)
+        self.projects.pop(name, None)
+        self.session_projects = {k: v for k, v in self.session_projects.items() if v != name}
+
+    def delete_trace(self, trace: Trace) -> None:
+        del self.by_trace_id[trace.trace_id]
+        for span in self._spans_of.pop(trace.trace_id, []):
+            del self.spans[span.span_id]
+
+    def insert(self, project_name: str, span: Span) -> None:
+        """A span that the database cannot hold vanishes, and so does a duplicate."""
+        try:
+            span = self._as_stored(span)
+            self._extend_trace(project_name, span)
+        except Crash:
+            return
+        if span.span_id not in self.spans:
+            span = self.spans[span.span_id] = replace(span, id=self._span_ids.next_id())
+            self._spans_of.setdefault(span.trace_id, []).append(span)
+
+    def _as_stored(self, span: Span) -> Span:
+        columns = self._columns
+        columns.json([span.name, span.status_message, span.trace_id, span.span_id, span.parent_id])
+        if span.kind == "LLM":
+            columns.integer(span.tokens("prompt"))
+            columns.integer(span.tokens("completion"))
+        events = tuple(
+            replace(event, name=columns.text(event.name), attributes=columns.json(event.attributes))
+            for event in span.events
+        )
+        return replace(span, nested_attributes=columns.json(span.nested_attributes), events=events)
+
+    def _extend_trace(self, project_name: str, span: Span) -> None:
+        trace = self.by_trace_id.get(span.trace_id) or Trace(
+            project_name=self.ensure_project(project_name).name,
+            id=self._trace_ids.next_id(),
+            trace_id=span.trace_id,
+            session_id=None,
+            start_time=span.start_time,
+            end_time=span.end_time,
+        )
+        session_id = trace.session_id
+        if session_id is None:
+            given = lookup(span.nested_attributes, "session.id")
+            session_id = None if given is None else str(given).strip() or None
+        if session_id:
+            self.session_projects.setdefault(session_id, trace.project_name)
+        self.by_trace_id[span.trace_id] = replace(
+            trace,
+            session_id=session_id,
+            start_time=min(trace.start_time, span.start_time),
+            end_time=max(trace.end_time, span.end_time),
+        )
