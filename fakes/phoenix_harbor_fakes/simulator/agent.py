@@ -1,0 +1,133 @@
+"""A Harbor agent that calls no model, and behaves as the script says."""
+
+import asyncio
+import json
+import shutil
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from harbor.agents import factory
+from harbor.agents.base import BaseAgent
+from harbor.environments.base import BaseEnvironment
+from harbor.models.agent.context import AgentContext
+
+from phoenix_harbor_fakes.simulator.atif import MAIN_FILE, Json, generate_logs
+from phoenix_harbor_fakes.simulator.director import part_of
+from phoenix_harbor_fakes.simulator.sandbox import ScriptedSandbox
+from phoenix_harbor_fakes.simulator.sources import write_files
+
+
+def _split_model_name(model_name: str, **_: Any) -> tuple[str | None, str]:
+    provider, slash, model = model_name.partition("/")
+    return (provider, model) if slash else (None, model_name)
+
+
+# Newer Harbors import LiteLLM here, for seconds, only to warn of a model that it does not know.
+if hasattr(factory, "parse_model_name"):
+    vars(factory)["parse_model_name"] = _split_model_name
+
+
+class ScriptedAgent(BaseAgent):
+    _parse_model_name_for_connection = staticmethod(_split_model_name)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._session: list[Json] = []
+
+    def version(self) -> str:
+        return part_of(self.logs_dir.parent).agent.version
+
+    async def setup(self, environment: BaseEnvironment) -> None:
+        _scripted(environment).raise_scripted_error("setup")
+
+    async def run(
+        self, instruction: str, environment: BaseEnvironment, context: AgentContext
+    ) -> None:
+        self._session = []
+        await self.resume(instruction, environment, context)
+
+    async def resume(
+        self, instruction: str, environment: BaseEnvironment, context: AgentContext
+    ) -> None:
+        sandbox = _scripted(environment)
+        director, part = sandbox.director, sandbox.part
+        part.steps_begun += 1
+        outcome = part.current
+        if isinstance(outcome.atif, Path):
+            totals = self._copy_logs(outcome.atif)
+        else:
+            totals = self._generate_logs(sandbox, instruction)
+        context.n_input_tokens = totals.get("total_prompt_tokens")
+        context.n_cache_tokens = totals.get("total_cached_tokens")
+        context.n_output_tokens = totals.get("total_completion_tokens")
+        context.cost_usd = totals.get("total_cost_usd")
+
+        await asyncio.sleep(outcome.duration)
+        await director.wait_for_turn(part.slot)
+        if outcome.gate:
+            await director.backstage.gate(outcome.gate).hold()
+        await director.come_to("agent", part.slot)
+        sandbox.raise_scripted_error("agent")
+
+    def _generate_logs(self, sandbox: ScriptedSandbox, instruction: str) -> Json:
+        part, outcome = sandbox.part, sandbox.part.current
+        shape = outcome.trajectory
+        if isinstance(shape, str):
+            shape = sandbox.director.scenario.trajectory
+        if shape is None:
+            return {}
+        now = datetime.now(UTC)
+        prompt = Template(shape.system_prompt or part.agent.system_prompt or "").safe_substitute(
+            task=part.slot.task, trial=self.logs_dir.parent.name, now=now.isoformat()
+        )
+        logs = generate_logs(
+            replace(shape, system_prompt=prompt),
+            seed=part.step_seed,
+            agent=part.agent,
+            instruction=instruction,
+            text=outcome.text,
+            start=now,
+            duration=outcome.duration,
+            earlier_steps=self._session,
+        )
+        self._session = logs.steps
+        write_files(self.logs_dir, logs.files)
+        return logs.totals
+
+    def _copy_logs(self, source: Path) -> Json:
+        """Return the totals that the given trajectory states."""
+        if source.is_dir():
+            shutil.copytree(source, self.logs_dir, symlinks=True, dirs_exist_ok=True)
+        else:
+            write_files(self.logs_dir, {MAIN_FILE: source.read_bytes()})
+        try:
+            stated = json.loads((self.logs_dir / MAIN_FILE).read_bytes())["final_metrics"].items()
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            return {}  # a given file may be broken on purpose
+        return {key: value for key, value in stated if isinstance(value, int | float)}
+
+
+def _scripted(environment: BaseEnvironment) -> ScriptedSandbox:
+    if not isinstance(environment, ScriptedSandbox):
+        raise TypeError(
+            "A scripted agent needs the scripted sandbox: leave `environment` as it is."
+        )
+    return environment
+
+
+@cache
+def agent_class(name: str) -> type[ScriptedAgent]:
+    members: dict[str, Any] = {"name": staticmethod(lambda: name), "__module__": __name__}
+    if hasattr(BaseAgent, "capabilities"):
+        # Whatever a config may ask of an agent, so that a scenario can vary it.
+        wanted = ("atif", "resume", "skills", "mcp_servers", "mcp_http_headers", "reasoning_effort")
+        known = type(BaseAgent.capabilities).model_fields
+        flags = {flag: True for flag in wanted if flag in known}
+        members["capabilities"] = BaseAgent.capabilities.model_copy(update=flags)
+    else:
+        members.update(SUPPORTS_ATIF=True, SUPPORTS_RESUME=True)
+    return type("ScriptedAgent", (ScriptedAgent,), members)

@@ -1,0 +1,42 @@
+"""Hold a trial until the test lets it go. Gates are files, so they work between processes."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+_POLL_SECONDS = 0.005
+
+
+async def until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+class Gate:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._name = folder.name
+        self._arrival = folder / "reached"
+        self._opening = folder / "released"
+
+    def wait(self, timeout: float = 60) -> None:
+        """Block until a trial has come to the gate."""
+        deadline = time.monotonic() + timeout
+        while not self._arrival.exists():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"No trial came to the gate {self._name!r} in {timeout} s.")
+            time.sleep(_POLL_SECONDS)
+
+    async def reached(self, timeout: float = 60) -> None:
+        """`wait`, for an async test."""
+        await asyncio.to_thread(self.wait, timeout)
+
+    def release(self) -> None:
+        """Open the gate for good."""
+        self._opening.touch()
+
+    async def hold(self) -> None:
+        """The trial's side."""
+        self._arrival.touch()
+        await until(self._opening.exists)
