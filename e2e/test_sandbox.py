@@ -1,0 +1,38 @@
+"""The real `harbor` command on its real Docker sandbox."""
+
+import json
+
+from e2e.support.sandbox import ATIF_AGENT, trial_results
+
+
+def run_job(commands, tasks, *agents):
+    config = {"agents": [{"name": agent} for agent in agents], "job_name": "job"}
+    (commands.folder / "job.json").write_text(json.dumps(config))
+    commands.harbor("run", "--config", "job.json", "--path", tasks.folder, "--yes")
+    return commands.folder / "jobs" / "job"
+
+
+def test_oracle_solves_and_nop_does_not(commands, sandbox_tasks):
+    sandbox_tasks.single_step("one")
+    sandbox_tasks.multi_step("two", ["first", "second"])
+
+    job = run_job(commands, sandbox_tasks, "oracle", "nop")
+
+    results = trial_results(job)
+    assert {key: result["verifier_result"]["rewards"] for key, result in results.items()} == {
+        ("oracle", "one"): {"reward": 1},
+        ("oracle", "two"): {"reward": 1},
+        ("nop", "one"): {"reward": 0},
+        ("nop", "two"): {"reward": 0},
+    }
+
+
+def test_an_agent_writes_atif_with_no_network(commands, sandbox_tasks):
+    sandbox_tasks.single_step("alone", offline=True)
+
+    job = run_job(commands, sandbox_tasks, ATIF_AGENT)
+
+    assert trial_results(job)["atif-agent", "alone"]["verifier_result"]["rewards"] == {"reward": 1}
+    (trajectory,) = job.glob("*/agent/trajectory.json")
+    report = json.loads(trajectory.read_text())["steps"][-1]["message"]
+    assert report == "Interfaces: lo. Phoenix variables: 0."
