@@ -30,9 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = _parser()
-    arguments, for_harbor = parser.parse_known_args()
+    arguments, for_harbor = parser.parse_known_args(argv)
     options = CommandOptions(args=for_harbor)
     if arguments.harbor:
         options["harbor"] = arguments.harbor

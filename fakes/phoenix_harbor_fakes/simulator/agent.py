@@ -58,7 +58,7 @@ class ScriptedAgent(BaseAgent):
         part.steps_begun += 1
         outcome = part.current
         if isinstance(outcome.atif, Path):
-            totals = self._copy_logs(outcome.atif)
+            totals = self._copy_logs(outcome.atif, context)
         else:
             totals = self._generate_logs(sandbox, instruction)
         context.n_input_tokens = totals.get("total_prompt_tokens")
@@ -98,14 +98,19 @@ class ScriptedAgent(BaseAgent):
         write_files(self.logs_dir, logs.files)
         return logs.totals
 
-    def _copy_logs(self, source: Path) -> Json:
+    def _copy_logs(self, source: Path, context: AgentContext) -> Json:
         """Return the totals that the given trajectory states."""
         if source.is_dir():
             shutil.copytree(source, self.logs_dir, symlinks=True, dirs_exist_ok=True)
         else:
             write_files(self.logs_dir, {MAIN_FILE: source.read_bytes()})
         try:
-            stated = json.loads((self.logs_dir / MAIN_FILE).read_bytes())["final_metrics"].items()
+            stated = json.loads((self.logs_dir / MAIN_FILE).read_text())["final_metrics"].items()
+        except UnicodeDecodeError:
+            # Harbor 0.26 reads the file to fill this field, and the same error would end the job.
+            if hasattr(context, "model_usage"):
+                context.model_usage = {}
+            return {}
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return {}  # a given file may be broken on purpose
         return {key: value for key, value in stated if isinstance(value, int | float)}

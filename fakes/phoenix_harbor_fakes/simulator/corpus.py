@@ -7,6 +7,12 @@ from functools import cache
 _LINES_PER_KIND = 1500
 _SHORTEST_LINE = 16
 
+_NOUNS = """account batch buffer cache channel client column config cursor digest entry event field
+filter header index invoice ledger lock manifest message metric offset order payload policy query
+queue record report request route schema segment session snapshot socket stream table worker"""
+_VERBS = """apply build check collect decode encode fetch flush format load merge normalize open parse
+read refresh render resolve restore retry save split sync validate write"""
+
 _THOUGHTS = (
     "I'll start with {path} to see how {name} is used.",
     "The failure points at {name}, so {path} is the next place to look.",
@@ -34,8 +40,8 @@ class _Pools:
         fake = Faker(providers=["faker.providers.lorem"])
         fake.seed_instance(0)
         pick = random.Random(0).choice
-        self.nouns = nouns = fake.words(400, part_of_speech="noun")
-        verbs = fake.words(150, part_of_speech="verb")
+        self.nouns = nouns = _NOUNS.split()
+        verbs, variables = _VERBS.split(), fake.words(400, part_of_speech="noun")
         self.names = names = [f"{pick(verbs)}_{pick(nouns)}" for _ in range(600)]
         self.paths = paths = [f"src/{pick(nouns)}/{pick(nouns)}.py" for _ in range(200)]
         numbers, count = range(1, 900), range(_LINES_PER_KIND)
@@ -48,12 +54,12 @@ class _Pools:
                     "        return self.{0}({1})",
                     "    for {1} in {2}.{0}():",
                 )
-            ).format(pick(names), pick(nouns), pick(nouns), pick(numbers))
+            ).format(pick(names), pick(nouns), pick(variables), pick(numbers))
             for _ in count
         ]
         self.matches = [f"{pick(paths)}:{pick(numbers)}:{line}" for line in self.code]
         self.log = [
-            f"tests/test_{pick(nouns)}.py::test_{pick(names)} "
+            f"tests/test_{pick(nouns)}.py::test_{pick(names)}[{pick(variables)}] "
             f"{pick(('PASSED',) * 9 + ('FAILED',))} in 0.{pick(numbers):03}s"
             for _ in count
         ]

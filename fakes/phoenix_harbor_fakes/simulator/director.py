@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import signal
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextvars import ContextVar
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -23,11 +21,7 @@ from phoenix_harbor_fakes.simulator.outcomes import Finish, Outcome
 from phoenix_harbor_fakes.simulator.results import job_id_of
 from phoenix_harbor_fakes.simulator.rules import ANY_TASK, Moment, Slot, Trial
 from phoenix_harbor_fakes.simulator.scenario import Agent
-
-SIGNALS = {"kill": signal.SIGKILL, "cancel": signal.SIGINT}
-
-# A job that runs inside a test puts a stand-in here.
-send_signal: ContextVar[Callable[[int], None]] = ContextVar("signal", default=signal.raise_signal)
+from phoenix_harbor_fakes.simulator.signals import SIGNALS, send_signal
 
 
 @dataclass(slots=True, kw_only=True)
@@ -132,7 +126,7 @@ class Director:
         self._interrupts_at("end", slot)
 
     def _outcomes(self, slot: Slot, settings: Settings) -> list[Outcome]:
-        for _, rule in sorted([*self._rules.get(slot.task, ()), *self._rules.get(ANY_TASK, ())]):
+        for _, rule in sorted(self._rules.get(slot.task, []) + self._rules.get(ANY_TASK, [])):
             if rule.covers(slot) and holds(rule.when, settings):
                 return rule.rerun if rule.rerun and slot in self._begun_earlier else rule.attempts
         return [Finish()]

@@ -18,7 +18,8 @@ def freeze(loop: asyncio.AbstractEventLoop, job_folder: Path, owners: object) ->
     _close_connections(loop)
     loop.close()
     _close_trial_logs(job_folder)
-    _release_file_locks(job_folder)
+    if job_folder.exists():
+        _release_file_locks(job_folder)
 
 
 def _close_connections(loop: Any) -> None:

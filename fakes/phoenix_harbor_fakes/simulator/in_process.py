@@ -20,10 +20,10 @@ from harbor.models.job.config import JobConfig
 from harbor.models.job.plugin import JobPlugin
 from rich.progress import Progress
 
-from phoenix_harbor_fakes.simulator.director import send_signal
 from phoenix_harbor_fakes.simulator.freeze import freeze
 from phoenix_harbor_fakes.simulator.offline import offline_variables
 from phoenix_harbor_fakes.simulator.results import JobResult, read_trials
+from phoenix_harbor_fakes.simulator.signals import send_signal
 
 _CTRL_C_EXIT_CODE = 130
 _simulated = contextvars.ContextVar("simulated", default=False)
@@ -86,6 +86,8 @@ class InProcessJob:
             self._loop.call_soon_threadsafe(self._receive, number)
 
     def _receive(self, number: int) -> None:
+        if self._signal == signal.SIGKILL:
+            return
         self._signal = number
         if number == signal.SIGKILL:
             self._loop.stop()

@@ -45,6 +45,8 @@ def check_against_harbor(scenario: Scenario) -> None:
     mistakes = list(_config_mistakes("config", scenario.config, JobConfig))
     for index, agent in enumerate(scenario.agents):
         mistakes += _config_mistakes(f"agents.{index}.config", agent.config, AgentConfig)
+        if agent_config(agent) in map(agent_config, scenario.agents[:index]):
+            mistakes.append(f"agents.{index}: Harbor cannot tell it from an earlier agent")
     for index, rule in enumerate(scenario.trials):
         mistakes += condition_mistakes(f"trials.{index}.when", rule.when)
     refuse(mistakes)

@@ -1,6 +1,6 @@
 """A whole job: what Harbor is told to run, and what then happens."""
 
-from collections import Counter
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, field
 from functools import cached_property
@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdap
 
 from phoenix_harbor_fakes.simulator.outcomes import Trajectory
 from phoenix_harbor_fakes.simulator.rules import ANY_TASK, At, Interrupt, Trial
-from phoenix_harbor_fakes.simulator.schema import FileName, Record, record
+from phoenix_harbor_fakes.simulator.schema import FileName, Record, record, repeated
 from phoenix_harbor_fakes.simulator.tasks import Dataset, Task
 
 
@@ -60,8 +60,6 @@ class Scenario(Record):
     @classmethod
     def load(cls, path: Path) -> "Scenario":
         """Read a JSON or YAML file. Paths in it are relative to the working directory."""
-        import json
-
         import yaml
 
         parse = json.loads if path.suffix == ".json" else yaml.safe_load
@@ -97,9 +95,9 @@ class Scenario(Record):
     def _cast_mistakes(self) -> Iterator[str]:
         if not self.all_tasks:
             yield "tasks: name at least one, here or in `trials`"
-        for name in _repeated(task.name for task in self.tasks):
+        for name in repeated(task.name for task in self.tasks):
             yield f"tasks: {name!r} is there twice"
-        for key in _repeated(agent.key for agent in self.agents):
+        for key in repeated(agent.key for agent in self.agents):
             yield f"agents: two are called {key!r}; give each a `label`"
 
     def _rule_mistakes(self) -> Iterator[str]:
@@ -137,7 +135,3 @@ class ScenarioError(ValueError):
 def refuse(mistakes: Iterable[str]) -> None:
     if message := "\n".join(mistakes):
         raise ScenarioError(message)
-
-
-def _repeated(names: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(names).items() if count > 1]

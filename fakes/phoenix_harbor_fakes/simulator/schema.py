@@ -1,6 +1,8 @@
 """What the scenario's records share: frozen, checked, and with errors that name the field."""
 
 import dataclasses
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any, dataclass_transform
 
 from pydantic import AfterValidator, ConfigDict, model_validator
@@ -15,6 +17,10 @@ def _one_path_segment(name: str) -> str:
 
 
 FileName = Annotated[str, AfterValidator(_one_path_segment)]
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 class Record:

@@ -24,7 +24,7 @@ from phoenix_harbor_fakes.simulator.rules import Interrupt
 from phoenix_harbor_fakes.simulator.scenario import Scenario, refuse
 from phoenix_harbor_fakes.simulator.sources import write_source
 
-if TYPE_CHECKING:  # Harbor is imported on first use: most test sessions that load this need none
+if TYPE_CHECKING:  # Harbor is slow to import, so that waits for the first job
     from phoenix_harbor_fakes.simulator.in_process import InProcessJob
 
 _DEFAULT_FILTER = ("CancelledError",)

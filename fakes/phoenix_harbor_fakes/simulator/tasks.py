@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from phoenix_harbor_fakes.simulator.schema import FileName, Record, record
+from phoenix_harbor_fakes.simulator.schema import FileName, Record, record, repeated
 
 
 @record
@@ -52,6 +52,12 @@ class Task(Record):
             if path.is_absolute() or ".." in path.parts:
                 raise ValueError(f"{path} is outside the task's folder")
         return files
+
+    @model_validator(mode="after")
+    def _steps_differ(self) -> Self:
+        for name in repeated(step.name for step in self.steps):
+            raise ValueError(f"steps: {name!r} is there twice")
+        return self
 
     def contents(self) -> dict[str, bytes]:
         """The task's folder. Nothing in it depends on an outcome."""
