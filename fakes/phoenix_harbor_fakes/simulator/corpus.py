@@ -10,8 +10,8 @@ _SHORTEST_LINE = 16
 _NOUNS = """account batch buffer cache channel client column config cursor digest entry event field
 filter header index invoice ledger lock manifest message metric offset order payload policy query
 queue record report request route schema segment session snapshot socket stream table worker"""
-_VERBS = """apply build check collect decode encode fetch flush format load merge normalize open parse
-read refresh render resolve restore retry save split sync validate write"""
+_VERBS = """apply build check collect decode encode fetch flush format load merge normalize open
+parse read refresh render resolve restore retry save split sync validate write"""
 
 _THOUGHTS = (
     "I'll start with {path} to see how {name} is used.",
