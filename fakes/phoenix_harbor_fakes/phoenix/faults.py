@@ -55,6 +55,8 @@ class Rule:
     """One entry of the script. As a context manager, it ends with the block."""
 
     def __init__(self, decide: Decider, method: str | None, path: str) -> None:
+        if method is not None and not method.isalpha():
+            raise ValueError(f"method must be an HTTP method or None, not {method!r}")
         if not path.startswith(("/", "*")):
             raise ValueError(f"path must start with / or *, or it matches nothing: {path!r}")
         self.decide = decide

@@ -3,7 +3,7 @@
 from pydantic import Field
 from starlette.responses import Response
 
-from ..errors import Refusal
+from ..errors import Crash, Refusal
 from ..profile import Profile
 from ..state.ids import kind_of
 from ..state.records import Dataset, Example, JsonObject, Version
@@ -51,9 +51,12 @@ def get_dataset(call: Call) -> Response:
     # The stray "f" is in Phoenix's message.
     mistyped = Refusal(404, f"ID {text} refers to a f{kind_of(text)}")
     id_ = checked_id(text, "Dataset", malformed=malformed_id("dataset", text), mistyped=mistyped)
-    if id_ not in call.store.datasets.by_id:
+    dataset = call.store.datasets.by_id.get(id_)
+    if dataset is None:
         raise Refusal(404, f"Dataset with ID {text} not found")
-    return reply({"data": _show(call.store.datasets.by_id[id_])})
+    if not any(version.examples for version in dataset.versions):
+        raise Crash("reading a dataset that has never had an example")
+    return reply({"data": _show(dataset)})
 
 
 @routes.add("DELETE", "/v1/datasets/{id}")

@@ -1,5 +1,6 @@
 """Stored records as GraphQL objects: dictionaries whose functions resolve the costly fields."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -148,19 +149,23 @@ class Graph:
 
 
 class _Missing(dict[str, Any]):
-    """Phoenix hands out a node without looking, and fails when asked for its fields."""
+    """Phoenix hands out a node without looking, and fails when asked for its own fields."""
 
     def get(self, key: str, default: object = None) -> Any:
+        if key in ("runs", "annotations", "examples", "experiments"):
+            return _connection(lambda **_: [], dict)
         if key not in self:
             raise GraphQLError(UNEXPECTED)
         return self[key]
 
 
 def _annotation(evaluation: Evaluation) -> JsonObject:
+    score = evaluation.score
     return {
         "id": str(GlobalId("ExperimentRunAnnotation", row_of(evaluation.id))),
-        **_fields(evaluation, "name", "annotator_kind", "score", "label", "explanation", "error"),
-        **_fields(evaluation, "metadata", "trace_id", "start_time", "end_time"),
+        **_fields(evaluation, "name", "annotator_kind", "label", "explanation", "error"),
+        **_fields(evaluation, "metadata", "start_time", "end_time"),
+        "score": score if score is not None and math.isfinite(score) else None,
     }
 
 

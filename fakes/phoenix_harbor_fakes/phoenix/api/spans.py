@@ -134,10 +134,10 @@ def list_spans(call: Call) -> Response:
 
 
 def _enum_filter(name: str, given: list[str], known: Collection[str]) -> set[str]:
-    values = {value.upper() for value in given}
-    if unknown := sorted(values.difference(known)):
-        raise Refusal(422, f"Invalid {name} value(s): {unknown}. Valid values: {sorted(known)}")
-    return values
+    values = [value.upper() for value in given]
+    if unknown := [value for value in values if value not in known]:
+        raise Refusal(422, f"Invalid {name} values: {unknown}")
+    return set(values)
 
 
 def _attribute_filter(text: str) -> tuple[str, Any]:

@@ -11,6 +11,7 @@ from ..errors import Crash, Refusal, Unimplemented
 from ..state.datasets import Row, Upload
 from ..state.records import JsonObject
 from .call import Call, Model, Routes, reply
+from .csv_form import read_csv_form
 
 routes = Routes()
 
@@ -46,7 +47,7 @@ def _read(call: Call) -> JsonObject:
     if not content_type:
         raise Refusal(400, "Missing content-type header")
     if content_type.startswith("multipart/form-data"):
-        raise Unimplemented("uploading a dataset as a file")
+        return read_csv_form(call.request)
     if not content_type.startswith("application/json"):
         raise ValueError("Invalid request Content-Type")
     body = json.loads(call.request.body)

@@ -45,7 +45,7 @@ class Columns:
                 raise Crash("an integer beyond 64 bits")
             case bytes():
                 raise Crash("a bytes value")
-            case dict() | list() if depth >= _MAX_JSON_DEPTH:
+            case dict() | list() if value and depth >= _MAX_JSON_DEPTH:
                 raise Crash("JSON nested too deeply")
             case dict():
                 return {self.text(key): self.json(item, depth + 1) for key, item in value.items()}
