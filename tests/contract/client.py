@@ -45,6 +45,8 @@ def eventually(condition):
 
 def any_value(value):
     match value:
+        case None:
+            return AnyValue()
         case dict():
             return AnyValue(kvlist_value=KeyValueList(values=key_values(value)))
         case list():

@@ -16,7 +16,7 @@ GIVEN_URL = os.environ.get("CONTRACT_PHOENIX_URL")
 FAKES = {
     "fake-15": ("15", "sqlite"),
     "fake-newest": ("newest", "sqlite"),
-    "fake-newest-postgresql": ("newest", "postgresql"),
+    "fake-15-postgresql": ("15", "postgresql"),
 }
 REAL = ["given"] if GIVEN_URL else ["real-15", pytest.param("real-newest", marks=pytest.mark.slow)]
 

@@ -212,6 +212,28 @@ def test_malformed_uploads(phoenix, change, text):
     assert said(phoenix.post("/v1/datasets/upload", body, sync=1)) == (422, text)
 
 
+def test_a_csv_form(phoenix):
+    split, path = unique(), "/v1/datasets/upload?sync=1"
+    table = {"file": ("t.csv", f"q,part\n1,{split}\n2,\n", "text/csv")}
+    form = {"name": unique(), "input_keys[]": "q", "split_keys[]": "part"}
+
+    dataset = data(phoenix.http.post(path, data=form, files=table))["dataset_id"]
+    misnamed = phoenix.http.post(path, data=form | {"input_keys[]": "x"}, files=table)
+
+    assert [each["input"] for each in phoenix.examples(dataset, split=split).values()] == [
+        {"q": "1"}
+    ]
+    assert misnamed.status_code == 422
+    assert misnamed.text.startswith("input keys not found in column headers")
+    assert phoenix.http.post(path, data=form, files={"other": b""}).status_code == 500
+
+
+def test_a_cursor_from_another_dataset_finds_no_versions(phoenix, setup):
+    foreign = data(phoenix.upload(unique(), {}))["version_id"]
+
+    assert data(phoenix.get(f"/v1/datasets/{setup.dataset}/versions", cursor=foreign)) == []
+
+
 def test_an_upload_must_be_a_json_object(phoenix):
     path = "/v1/datasets/upload"
     as_text = phoenix.http.post(path, content="{}", headers={"content-type": "text/plain"})

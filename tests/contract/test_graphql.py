@@ -193,6 +193,7 @@ def test_a_request_without_a_query_is_400(phoenix):
 
     assert said(broken) == (400, "Unable to parse request body as JSON")
     assert said(phoenix.post("/graphql", {})) == (400, "No GraphQL query found in the request")
+    assert phoenix.post("/graphql", {"query": "{__typename}", "variables": []}).status_code == 400
 
 
 @pytest.mark.parametrize(
@@ -233,8 +234,8 @@ def test_a_dataset_made_here_has_metadata_but_no_version(phoenix):
         404,
         f"Dataset {dataset} does not have any versions",
     )
-    [taken] = phoenix.graphql(CREATE, i=given)["errors"]
-    assert taken["message"] == f"A dataset named '{given['name']}' already exists."
+    [name_taken] = phoenix.graphql(CREATE, i=given)["errors"]
+    assert name_taken["path"] == ["createDataset"]
     assert data(phoenix.upload(given["name"], {"a": {}}))["dataset_id"] == dataset
 
 
@@ -248,6 +249,9 @@ def test_patching_a_dataset(phoenix, setup):
     assert answer["data"]["patchDataset"]["dataset"] == {"name": name, "description": ""}
     assert [each["metadata"] for each in data(phoenix.get("/v1/datasets", name=name))] == [{"k": 1}]
     assert data(phoenix.get("/v1/datasets", name=setup.name)) == []
+    assert phoenix.graphql(PATCH, i={"datasetId": setup.dataset, "metadata": {"k": 2**64}})[
+        "errors"
+    ]
     assert phoenix.graphql(PATCH, i={"datasetId": unknown_id("Dataset"), "name": unique()})[
         "errors"
     ]

@@ -42,6 +42,7 @@ def test_a_successful_run_cannot_be_replaced(phoenix, setup, run):
         409,
         f"Experiment run {run} already exists with a successful result and cannot be updated",
     )
+    assert phoenix.run(setup.experiment, setup.a, output="\ud800").status_code == 409
     assert phoenix.runs(setup.experiment) == before
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from phoenix_harbor_fakes.phoenix import FakePhoenix
-from tests.contract.client import Phoenix, nodes, otlp_span, unique
+from tests.contract.client import Phoenix, data, nodes, otlp_span, unique
 from tests.contract.twins import Pair, Twins
 
 # Few names, so that calls collide. An index picks among the records made so far.
@@ -48,6 +48,17 @@ RUNS = """name description metadata runs{edges{node{id repetitionNumber traceId 
 
 def pick(records, position):
     return records[position % len(records)]
+
+
+def send_upload(phoenix, body):
+    response = phoenix.post("/v1/datasets/upload", body, sync=1)
+    if not response.is_success:
+        return response
+    uploaded = data(response)
+    if not (uploaded["num_created_examples"] or uploaded["num_deleted_examples"]):
+        # If it makes no version, Phoenix on SQLite names any of those from the latest second.
+        del uploaded["version_id"]
+    return uploaded
 
 
 def read_export(phoenix, experiment):
@@ -115,17 +126,16 @@ class SameAnswers(RuleBasedStateMachine):
         body |= {"inputs": inputs, "outputs": outputs}
         if with_splits:
             body["splits"] = [[self.name("split", n) for n in each] for each in splits]
-        answers = self.twins.ask(Phoenix.post, "/v1/datasets/upload", body, sync=1)
-        if answers[0]["status"] != 200:
+        answers = self.twins.ask(send_upload, body)
+        if "dataset_id" not in answers[0]:
             return
-        made, version = (
-            Pair(each["body"]["data"][id_] for each in answers)
-            for id_ in ("dataset_id", "version_id")
-        )
+        made = Pair(each["dataset_id"] for each in answers)
         self.remember(self.datasets, made)
-        self.remember(self.versions, version)
-        listed = self.twins.ask(lambda server, id_: [*server.examples(id_).values()], made)
-        for both in zip(*listed, strict=True):
+        listed = self.twins.ask(
+            lambda server, id_: data(server.get(f"/v1/datasets/{id_}/examples")), made
+        )
+        self.remember(self.versions, Pair(each["version_id"] for each in listed))
+        for both in zip(*(each["examples"] for each in listed), strict=True):
             self.remember(self.examples, Pair(example["node_id"] for example in both))
         self.twins.ask(read_splits, made)
 

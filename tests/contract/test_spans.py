@@ -241,6 +241,12 @@ def test_spans_as_json_keep_metadata_text(phoenix, project, trace_id):
     ]
 
 
+def test_a_json_span_needs_a_time_zone(phoenix, project, trace_id):
+    naive = rest_span(trace_id, start_time="2026-01-02T03:04:05")
+
+    assert phoenix.post(f"/v1/projects/{project}/spans", {"data": [naive]}).status_code == 422
+
+
 def test_one_stored_or_undecodable_span_rejects_a_whole_json_request(phoenix, project, trace_id):
     stored, new = rest_span(trace_id), rest_span(trace_id)
     invalid = rest_span(trace_id, attributes={"a.².b": 1})
@@ -271,6 +277,7 @@ def test_how_attributes_come_back(phoenix, project, trace_id):
         ({"v": 1, "v.4.w": 2}, {"v": 1, "v.4.w": 2}),
         ({" padded . 07 ": True}, {"padded.7": True}),
         ({"list": [1, "two"], "map": {"in.ner": 0.5}}, {"list": [1, "two"], "map.in.ner": 0.5}),
+        ({"unset": None, "holes": [None, 1]}, {"holes": [None, 1]}),
         ({"mixed": [1, {"k": 2}]}, {"mixed.1.k": 2}),
         ({"my_metadata": '{"a": {"b": 1}, "no": null}'}, {"my_metadata.a.b": 1}),
         ({"tool.parameters": '{"p": 1}'}, {"tool.parameters.p": 1}),

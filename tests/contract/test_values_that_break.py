@@ -66,6 +66,17 @@ def test_json_that_the_database_refuses(phoenix, setup, run, value):
     assert statuses(json_writes(phoenix, setup, run, value)) == [500] * 4
 
 
+def test_nesting_too_deep_to_parse(phoenix):
+    body, headers = "[" * 100_000, {"content-type": "application/json"}
+
+    replies = [
+        phoenix.http.post(path, content=body, headers=headers)
+        for path in ("/v1/datasets/upload", "/v1/experiment_evaluations")
+    ]
+
+    assert statuses(replies) == [500, 400]
+
+
 def test_the_largest_integer_is_kept(phoenix, setup, run):
     assert statuses(json_writes(phoenix, setup, run, 2**64 - 1)) == [200] * 4
     assert phoenix.runs(setup.experiment)[0]["output"] == 2**64 - 1
@@ -82,6 +93,10 @@ def test_a_non_finite_number_fails_an_example_and_is_null_elsewhere(phoenix, set
     assert statuses(json_writes(phoenix, setup, run, value)) == [500, 200, 200, 200]
     assert phoenix.runs(setup.experiment)[0]["output"] is None
     assert phoenix.annotations(run, "metadata") == [{"metadata": {"v": None}}]
+
+
+def test_a_schema_error_that_would_echo_nan_is_500(phoenix):
+    assert phoenix.post("/v1/experiment_evaluations", {"name": math.nan}).status_code == 500
 
 
 def test_a_failed_upload_leaves_no_dataset(phoenix):
@@ -126,6 +141,7 @@ def test_a_span_that_cannot_be_stored_vanishes_alone(phoenix, project, trace_id)
         "deep metadata": {"metadata": json.dumps(nested(300))},
         "bytes": {"v": b"raw"},
         "many tokens": {KIND: "LLM", tokens: 2**31},
+        "tool tokens": {KIND: "TOOL", tokens: 2**31},
         "nan": {"v": math.nan, "w": 1},
     }
 
@@ -137,6 +153,8 @@ def test_a_span_that_cannot_be_stored_vanishes_alone(phoenix, project, trace_id)
         expected |= {"nul": {"v": "a\0b"}, "nul in metadata": {"metadata.v": "\0"}}
     if phoenix.profile.integer_column_bits > 32:
         expected |= {"many tokens": {tokens: 2**31}}
+    if phoenix.profile.integer_column_bits > 32 or phoenix.profile.counts_only_llm_tokens:
+        expected |= {"tool tokens": {tokens: 2**31}}
     assert stored == expected
 
 

@@ -34,7 +34,7 @@ class Twins:
             answers.append(_plain(answer))
         fake, real = (self._canonical(*each) for each in zip(answers, self._names, strict=True))
         assert fake == real, "\n".join(
-            unified_diff(fake.split("\n"), real.split("\n"), "fake", "real")
+            unified_diff(fake.split("\n"), real.split("\n"), "fake", "real", lineterm="")
         )
         return answers
 

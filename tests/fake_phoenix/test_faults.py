@@ -1,3 +1,5 @@
+from contextlib import closing
+from http.client import HTTPConnection
 from secrets import token_hex
 
 import httpx
@@ -54,12 +56,11 @@ def test_a_reply_replaced_by_a_gateway_error(fake_phoenix, client):
 
 
 def test_a_delayed_write_lands_after_its_client_gave_up(fake_phoenix, client):
-    fake_phoenix.faults.inject(Delay(0.05))
-    request = client.http.build_request("POST", "/v1/projects", json={"name": "late"})
-    request.extensions["timeout"] = httpx.Timeout(60, read=0.001).as_dict()
+    rule = fake_phoenix.faults.inject(Delay(0.1))
 
-    with pytest.raises(httpx.ReadTimeout):
-        client.http.send(request)
+    with closing(HTTPConnection(client.http.base_url.netloc.decode())) as impatient:
+        impatient.request("POST", "/v1/projects", '{"name": "late"}')
+        eventually(lambda: rule.fired)
 
     assert eventually(lambda: fake_phoenix.projects[1:])[0].name == "late"
 
@@ -106,6 +107,13 @@ def test_a_function_decides_from_the_request(fake_phoenix, client):
     replies = [client.run(setup.experiment, setup.a, output=text) for text in ("bad", "good")]
 
     assert [reply.status_code for reply in replies] == [500, 200]
+
+
+def test_a_function_that_raises_does_not_pass_for_a_server_error(fake_phoenix, client):
+    fake_phoenix.faults.decide(lambda request: 1 / 0)
+
+    assert health(client, 1) == [501]
+    assert "ZeroDivisionError" in fake_phoenix.requests.pop().problem
 
 
 @pytest.mark.parametrize(

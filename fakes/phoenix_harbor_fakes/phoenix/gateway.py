@@ -1,6 +1,7 @@
 """The ASGI app: logs each request, applies the fault script, and hands over to the API."""
 
 import asyncio
+import traceback
 from dataclasses import fields
 
 import httpx
@@ -11,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from .api import Api, is_write
 from .control import CONTROL_PREFIX, Control
-from .faults import Delay, Drop, Faults, LoseReply, Status
+from .faults import Delay, Drop, Fault, Faults, LoseReply, Status
 from .listener import ABORT
 from .request_log import Exchange, Request, RequestLog
 
@@ -61,17 +62,14 @@ class Gateway:
 
     async def _exchange(self, request: Request) -> Response | None:
         """None means that the connection must drop."""
-        fault = self._faults.choose(request)
-        response: Response | None = None
-        problem = None
-        if isinstance(fault, Delay):
-            await asyncio.sleep(fault.seconds)
-        if isinstance(fault, Status):
-            response = _scripted(fault)
-        elif not isinstance(fault, Drop):
-            response, problem = self._api.answer(request)
-        if isinstance(fault, LoseReply):
-            response = _scripted(fault.status) if fault.status else None
+        fault = None
+        try:
+            fault = self._faults.choose(request)
+            response, problem = await self._answer(request, fault)
+        except Exception:
+            # A 500 would pass for one of Phoenix's, and be retried away.
+            problem = f"The fake Phoenix or a fault rule raised:\n{traceback.format_exc()}"
+            response = PlainTextResponse(problem.encode(errors="backslashreplace"), 501)
         self._log.append(
             Exchange(
                 **{field.name: getattr(request, field.name) for field in fields(request)},
@@ -82,6 +80,21 @@ class Gateway:
             )
         )
         return response
+
+    async def _answer(
+        self, request: Request, fault: Fault | None
+    ) -> tuple[Response | None, str | None]:
+        match fault:
+            case Status():
+                return _scripted(fault), None
+            case Drop():
+                return None, None
+            case LoseReply(status):
+                _, problem = self._api.answer(request)
+                return _scripted(status) if status else None, problem
+            case Delay(seconds):
+                await asyncio.sleep(seconds)
+        return self._api.answer(request)
 
 
 def _scripted(status: Status) -> Response:

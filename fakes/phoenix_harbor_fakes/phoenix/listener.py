@@ -33,6 +33,11 @@ class _Server(uvicorn.Server):
         await stopping.wait()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for listening in sockets or ():
+            asyncio.get_running_loop().remove_reader(listening)
+        # An accepted socket needs two turns of the loop to become a connection that can be broken.
+        for _ in range(2):
+            await asyncio.sleep(0)
         for server in self.servers:
             server.close()
         for connection in list(self.server_state.connections):

@@ -24,6 +24,7 @@ class Profile:
     filters_spans_by_id: bool
     keeps_empty_json_attributes: bool
     full_queue_refuses_rest_spans: bool
+    counts_only_llm_tokens: bool
     stores_nul: bool
     stores_nan_scores: bool
     reuses_deleted_ids: bool
@@ -52,6 +53,7 @@ class Profile:
             filters_spans_by_id=newest,
             keeps_empty_json_attributes=newest,
             full_queue_refuses_rest_spans=newest,
+            counts_only_llm_tokens=newest,
             stores_nul=sqlite,
             stores_nan_scores=not sqlite,
             reuses_deleted_ids=sqlite,

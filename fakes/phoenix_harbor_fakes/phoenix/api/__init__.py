@@ -79,6 +79,8 @@ class Api:
                 return route.handler(call)
             except SchemaError as error:
                 return reply({"detail": error.problems}, 422)
+            except RecursionError as error:
+                raise Crash("JSON nested too deeply") from error
 
 
 def _no_route(request: Request) -> Response:

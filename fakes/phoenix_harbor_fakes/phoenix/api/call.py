@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Annotated, Any, Protocol, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 from starlette.datastructures import QueryParams
 from starlette.responses import Response
 from starlette.routing import compile_path
@@ -23,7 +23,9 @@ STORAGE_LOCKED = (
     "Please delete old data or increase storage."
 )
 
-Time = Annotated[datetime, AfterValidator(lambda time: time.astimezone(UTC))]
+_IN_UTC = AfterValidator(lambda time: time.astimezone(UTC))
+Time = Annotated[datetime, _IN_UTC]
+ZonedTime = Annotated[AwareDatetime, _IN_UTC]
 Positive = Annotated[int, Field(gt=0)]
 
 

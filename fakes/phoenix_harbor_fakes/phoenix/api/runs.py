@@ -73,6 +73,7 @@ def create_run(call: Call) -> Response:
     example = store.datasets.examples.get(_reference("DatasetExample", body.dataset_example_id))
     if experiment is None or example is None:
         raise Crash("a run of an unknown experiment or example")
+    store.experiments.refuse_if_successful(experiment.id, example.node_id, body.repetition_number)
     run = Run(
         id="",
         experiment_id=experiment.id,

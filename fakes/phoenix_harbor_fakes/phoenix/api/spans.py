@@ -12,7 +12,7 @@ from ..errors import Crash, Refusal, Unimplemented
 from ..state.attributes import lookup, nest
 from ..state.ids import decode, kind_of, row_of
 from ..state.records import SPAN_KINDS, Event, JsonObject, Span
-from .call import Call, Model, Routes, Time, page, reply
+from .call import Call, Model, Routes, ZonedTime, page, reply
 from .projects import Window, find_project, show_span_outline
 
 routes = Routes()
@@ -28,7 +28,7 @@ class Context(Model):
 
 class NewEvent(Model):
     name: str
-    timestamp: Time
+    timestamp: ZonedTime
     attributes: JsonObject = Field(default_factory=dict)
 
 
@@ -37,8 +37,8 @@ class NewSpan(Model):
     context: Context
     span_kind: str
     parent_id: str | None = None
-    start_time: Time
-    end_time: Time
+    start_time: ZonedTime
+    end_time: ZonedTime
     status_code: str
     status_message: str = ""
     attributes: JsonObject = Field(default_factory=dict)

@@ -32,19 +32,23 @@ class Experiments:
         for run_id in self._run_ids.pop(experiment.id, {}).values():
             del self.runs[run_id]
 
+    def refuse_if_successful(self, experiment_id: str, node_id: str, repetition: int) -> None:
+        run_id = self._run_ids[experiment_id].get((node_id, repetition))
+        if run_id and self.runs[run_id].error is None:
+            raise Refusal(
+                409,
+                f"Experiment run {run_id} already exists with a successful result "
+                "and cannot be updated",
+            )
+
     def put_run(self, run: Run) -> str:
-        """Add a run or replace a failed one, and return its id."""
+        """Add a run or replace the one in its place, and return its id."""
         slots = self._run_ids[run.experiment_id]
         slot = (run.example_node_id, run.repetition_number)
         if slot not in slots:
             slots[slot] = self.runs.next_id()
-        elif (stored := self.runs[slots[slot]]).error is None:
-            raise Refusal(
-                409,
-                f"Experiment run {stored.id} already exists with a successful result "
-                "and cannot be updated",
-            )
         else:
+            stored = self.runs[slots[slot]]
             keeps_all = not self._profile.replacing_a_run_deletes_evaluations
             kept = {
                 name: evaluation

@@ -22,6 +22,6 @@ class Store:
         with self.lock:
             self.datasets = Datasets(self.profile, self.columns)
             self.experiments = Experiments(self.profile)
-            self.traces = Traces(self.columns)
+            self.traces = Traces(self.profile, self.columns)
             self.span_queue.reset()
             self.storage_locked = False

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..errors import Crash
+from ..profile import Profile
 from .attributes import lookup
 from .columns import Columns
 from .ids import Table
@@ -12,7 +13,8 @@ DEFAULT_PROJECT = "default"
 
 
 class Traces:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, profile: Profile, columns: Columns) -> None:
+        self._profile = profile
         self._columns = columns
         self._project_ids = Table[None]("Project")
         self._trace_ids = Table[None]("Trace")
@@ -67,7 +69,7 @@ class Traces:
     def _as_stored(self, span: Span) -> Span:
         columns = self._columns
         columns.json([span.name, span.status_message, span.trace_id, span.span_id, span.parent_id])
-        if span.kind == "LLM":
+        if span.kind == "LLM" or not self._profile.counts_only_llm_tokens:
             columns.integer(span.tokens("prompt"))
             columns.integer(span.tokens("completion"))
         events = tuple(
