@@ -6,8 +6,8 @@ from e2e.support.sandbox import trial_results
 
 SCENARIO = {
     "trials": [
-        {"task": "fix-build", "attempts": [{"kind": "finish", "reward": 1}]},
-        {"task": "sort-logs", "attempts": [{"kind": "finish", "reward": 0}]},
+        {"task": "fix-build", "attempts": [{"reward": 1}]},
+        {"task": "sort-logs", "attempts": [{"reward": 0}]},
     ]
 }
 

@@ -6,8 +6,10 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from e2e.support.waiting import wait_for
 from phoenix_harbor_fakes.containers.engine import engine
@@ -39,9 +41,16 @@ def named_after(word):
     return [name for name in names if word in name]
 
 
+def press_ctrl_c(process):
+    """Signal whom a terminal would: the process, and its descendants in the same group."""
+    for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+        with suppress(ProcessLookupError):
+            if os.getpgid(member.pid) == os.getpgrp():
+                os.kill(member.pid, signal.SIGINT)
+
+
 @contextmanager
 def inner_suite(root, log, *arguments, env=None):
-    """pytest in a process group of its own, as a terminal would start it."""
     outer = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     with log.open("wb") as output:
         process = subprocess.Popen(
@@ -50,13 +59,12 @@ def inner_suite(root, log, *arguments, env=None):
             env=outer | (env or {}),
             stdout=output,
             stderr=output,
-            process_group=0,
         )
     try:
         yield process
     finally:
         if process.poll() is None:
-            os.killpg(process.pid, signal.SIGINT)
+            press_ctrl_c(process)
             process.wait()
 
 
@@ -77,13 +85,13 @@ def test_a_failure_is_saved_and_ctrl_c_leaves_nothing(pytestconfig, commands, ph
 
     with inner_suite(pytestconfig.rootpath, log, *arguments) as suite:
 
-        def running_trial():
+        def trial_with_container_and_network():
             assert suite.poll() is None, log.read_text()
-            return next(scratch.glob("*/*/jobs/*/hang__*/agent/oracle.txt"), None)
+            names = [folder.name.lower() for folder in scratch.glob("*/*/jobs/*/hang__*")]
+            return next((name for name in names if len(named_after(name)) == 2), None)
 
-        trial = wait_for("the sandbox", running_trial, seconds=400).parent.parent.name.lower()
-        assert len(named_after(trial)) == 2  # A container and a network.
-        os.killpg(suite.pid, signal.SIGINT)
+        trial = wait_for("the sandbox", trial_with_container_and_network, seconds=400)
+        press_ctrl_c(suite)
         assert suite.wait() != 0
 
     saved = Path(re.search(r"are saved in (.+)", log.read_text())[1])

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from e2e.support.sandbox import ATIF_AGENT, trial_results
 
 
@@ -27,6 +29,7 @@ def test_oracle_solves_and_nop_does_not(commands, sandbox_tasks):
     }
 
 
+@pytest.mark.matrix
 def test_an_agent_writes_atif_with_no_network(commands, sandbox_tasks):
     sandbox_tasks.single_step("alone", offline=True)
 
