@@ -1,0 +1,46 @@
+"""The `phoenix-harbor` command. Each command imports its own work, so `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from phoenix_harbor.cli.doctor import doctor
+from phoenix_harbor.cli.ingest import ingest
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    # Typer's tracebacks can show local variables, and so the API key.
+    pretty_exceptions_enable=False,
+)
+app.command()(ingest)
+app.command()(doctor)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("phoenix-harbor"))
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Record Harbor jobs in Arize Phoenix, and find the change that made an agent worse.
+
+    \b
+    Examples:
+      phoenix-harbor doctor
+      phoenix-harbor ingest jobs/
+      phoenix-harbor compare jobs/monday jobs/tuesday
+    """
+
+
+def main() -> None:
+    app(prog_name="phoenix-harbor")

@@ -1,0 +1,3 @@
+from phoenix_harbor.cli import main
+
+main()

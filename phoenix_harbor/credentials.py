@@ -1,0 +1,88 @@
+"""Which settings are secrets, going by their names and values."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+_SECRET_NAME = re.compile(
+    r"KEY(?!BOARD|WORD|MAP|RING|STROKE)|SECRET|TOKEN(?!S|IZ)|PASSW|PASSPHRASE|CREDENTIAL"
+    r"|AUTH(?!OR(?!IZ))|COOKIE|(?:^|[_-])(?:PASS|PAT|DSN|JWT)$|[_-]PWD$",
+    re.IGNORECASE,
+)
+# AUTH_MODE and API_KEY_FILE describe a secret without holding one.
+_ABOUT_A_SECRET = re.compile(
+    r"[_-](?:MODE|TYPE|METHOD|SCHEME|PROVIDER|BACKEND|PATH|FILE|DIR|SOCK|ENDPOINT|HOST|NAME"
+    r"|ENV|VAR|ENABLED|REQUIRED|LIMIT|BUDGET|COUNT|TTL|TIMEOUT)$",
+    re.IGNORECASE,
+)
+_COMMON_VALUES = re.compile(
+    r"[\d.]{1,11}|\*+|x+|password|postgres|changeme|production|development|disabled|required"
+    r"|optional|localhost|placeholder|undefined|anonymous|internal|external|standard|not[-_]?needed",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +", re.IGNORECASE)
+URL_PASSWORD = re.compile(r"(://[^\s/:@\"']{0,256}:)([^\s/@\"']{1,512})(?=@)")
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name)
+
+
+def secrets_in(settings: Any, *, secret: bool = False) -> Iterator[str]:
+    """The values worth masking in an environment or a nested config."""
+    if isinstance(settings, Mapping):
+        # Harbor lets an agent name any variable as the one that holds its key.
+        chosen = settings.get("model_api_key_name")
+        if isinstance(chosen, str):
+            env = settings.get("env") or {}
+            yield from secrets_in([os.environ.get(chosen), env.get(chosen)], secret=True)
+        for name, value in settings.items():
+            yield from secrets_in(value, secret=secret or is_secret_name(str(name)))
+    elif isinstance(settings, list | tuple):
+        for value in settings:
+            yield from secrets_in(value, secret=secret)
+    elif isinstance(settings, str):
+        candidates = [unquote(found[2]) for found in URL_PASSWORD.finditer(settings)]
+        if secret:
+            resolved = _REFERENCE.sub(lambda m: os.environ.get(m[1], m[2] or ""), settings)
+            candidates.append(_AUTH_SCHEME.sub("", resolved.strip()))
+        yield from filter(_is_distinctive, candidates)
+
+
+def _is_distinctive(value: str) -> bool:
+    """Masking `1`, `true` or a folder's path would mangle ordinary text."""
+    shortest = 8 if value.replace("-", "").replace("_", "").isalpha() else 7
+    if len(value) < shortest or _COMMON_VALUES.fullmatch(value):
+        return False
+    return not (value.startswith("/") and os.path.isdir(Path(*Path(value).parts[:2])))  # noqa: PTH112
+
+
+def without_secrets(settings: Any) -> Any:
+    """A config with each secret's value replaced by `${NAME}`, which Harbor reads from the host.
+
+    It goes by names alone, so that the result is the same on every machine.
+    """
+    if isinstance(settings, Mapping):
+        chosen = settings.get("model_api_key_name")
+        clean: dict[str, Any] = {
+            name: _reference(name)
+            if is_secret_name(str(name)) and value and isinstance(value, str | list | dict)
+            else without_secrets(value)
+            for name, value in settings.items()
+        }
+        if isinstance(chosen, str) and chosen in (clean.get("env") or {}):
+            clean["env"][chosen] = _reference(chosen)
+        return clean
+    if isinstance(settings, list):
+        return [without_secrets(value) for value in settings]
+    if isinstance(settings, str):
+        return URL_PASSWORD.sub(r"\1${PASSWORD}", settings)
+    return settings
+
+
+def _reference(name: str) -> str:
+    return f"${{{name}}}"

@@ -1,0 +1,1 @@
+"""Records jobs from their folders, through the plugin's own recorder."""

@@ -1,0 +1,113 @@
+"""Ingests jobs one at a time, so that memory does not grow with their number."""
+
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from phoenix_harbor.errors import PhoenixHarborError, Refused, Unavailable
+from phoenix_harbor.ingest.preview import preview
+from phoenix_harbor.ingest.report import Recorded, Report
+from phoenix_harbor.phoenix.client import Phoenix
+from phoenix_harbor.recorder.datasets import Sync
+from phoenix_harbor.recorder.lock import sole_recorder
+from phoenix_harbor.recorder.recorder import Recorder
+from phoenix_harbor.records import Plan, Slot
+from phoenix_harbor.settings import Settings
+from phoenix_harbor.source.activity import Activity
+from phoenix_harbor.source.discovery import FoundJob, find_jobs
+from phoenix_harbor.source.folder import JobFolder
+from phoenix_harbor.source.results import read_trial
+from phoenix_harbor.terminal import Terminal
+
+
+@dataclass(slots=True, kw_only=True)
+class Ingest:
+    phoenix: Phoenix
+    options: Mapping[str, Any]
+    terminal: Terminal
+    report: Report
+    progress: Callable[[Plan, int], None]  # told how many of a plan's trials are done
+
+    async def jobs(self, found: list[FoundJob]) -> None:
+        for index, job in enumerate(found):
+            try:
+                with sole_recorder(job.folder):
+                    await self.job(job)
+            except (PhoenixHarborError, OSError) as error:
+                self.report.skipped.append((job.folder, str(error)))
+                if self._dooms_the_rest(error):
+                    reason = "Not tried, because Phoenix failed an earlier job."
+                    self.report.skipped += [(later.folder, reason) for later in found[index + 1 :]]
+                    return
+
+    async def job(self, found: FoundJob) -> None:
+        job = JobFolder(found)
+        settings = Settings.load(self.options, job.memo.options)
+        activity = None if job.finished else Activity(found.folder, job.config)
+        if activity and activity.harbor_is_running:
+            plans = job.plans(settings, activity.has_settled)
+        else:
+            plans = job.plans(settings)
+        for warning in job.warnings:
+            self.terminal.warn(f"{found.folder}: {warning}")
+        self.report.skipped += job.broken
+        self.report.unfinished += job.unfinished
+        if not (plans or job.broken or job.unfinished):
+            self.report.unfinished.append(found.folder)
+        for plan in plans:
+            if self.report.dry_run:
+                rows = await preview(self.phoenix, plan, settings, job.memo, self.terminal)
+                self.report.experiments += rows
+            else:
+                self._add_to_report(plan, await self.record(job, plan, settings, plan.slots))
+
+    async def record(
+        self, job: JobFolder, plan: Plan, settings: Settings, slots: tuple[Slot, ...]
+    ) -> Recorder:
+        recorder = await Recorder.open(
+            self.phoenix,
+            plan,
+            settings,
+            self.terminal,
+            sync=Sync.ADD,
+            read=lambda slot: read_trial(slot.folder),
+        )
+        async with aclosing(recorder):
+            self.progress(plan, 0)
+            recorder.on_recorded = lambda: self.progress(plan, recorder.recorded)
+            recorder.admit(plan.slots, job.memo.repetitions)
+            for slot in slots:
+                recorder.submit(slot)
+            await recorder.drain()
+        return recorder
+
+    def _add_to_report(self, plan: Plan, recorder: Recorder) -> None:
+        self.report.experiments += [
+            Recorded(job=plan.folder, dataset=plan.collection.name, tally=tally)
+            for tally in recorder.tallies.values()
+        ]
+        outage = next((e for e in recorder.failures.values() if isinstance(e, Unavailable)), None)
+        if outage:
+            raise Unavailable(f"{len(recorder.failures)} trial(s) are not recorded. {outage}")
+        self.report.skipped += [(slot.folder, str(e)) for slot, e in recorder.failures.items()]
+        if recorder.missing_traces:
+            reason = f"{recorder.missing_traces} trace(s) are incomplete. {recorder.traces.problem}"
+            self.report.skipped.append((plan.folder, reason))
+
+    def _dooms_the_rest(self, error: Exception) -> bool:
+        if isinstance(error, Refused):
+            return error.status == 401
+        return isinstance(error, Unavailable) and Settings.load(self.options).fail_fast
+
+
+def collect_jobs(paths: list[Path], report: Report) -> list[FoundJob]:
+    found: dict[tuple[Path, ...], FoundJob] = {}
+    for path in paths:
+        try:
+            for job in find_jobs(path):
+                found.setdefault(tuple(p.resolve() for p in (job.folder, *job.loose_trials)), job)
+        except PhoenixHarborError as error:
+            report.skipped.append((path, str(error)))
+    return sorted(found.values(), key=lambda job: job.started)

@@ -1,0 +1,79 @@
+"""Agent configurations as experiments."""
+
+from collections import Counter
+from string import Formatter
+
+from phoenix_harbor.errors import BadOption, Conflict
+from phoenix_harbor.mapping import FORMAT, FORMAT_KEY
+from phoenix_harbor.payloads import Experiment
+from phoenix_harbor.records import Agent, Json, Plan
+from phoenix_harbor.settings import DEFAULT_TEMPLATE, Settings
+
+
+def experiment_names(plan: Plan, settings: Settings) -> dict[str, str]:
+    """By agent digest."""
+    if settings.experiment_name is not None:
+        if len(plan.agents) > 1:
+            raise BadOption(
+                f"experiment_name names one experiment, but this job has {len(plan.agents)} agent "
+                f"configurations. Use experiment_name_template, such as {DEFAULT_TEMPLATE!r}."
+            )
+        return {plan.agents[0].digest: settings.experiment_name}
+    template = settings.experiment_name_template or DEFAULT_TEMPLATE
+    names = {agent.digest: _render(template, plan, agent) for agent in plan.agents}
+    uses = Counter(names.values())
+    return {
+        digest: name if uses[name] == 1 else f"{name} · {digest[:12]}"
+        for digest, name in names.items()
+    }
+
+
+def _render(template: str, plan: Plan, agent: Agent) -> str:
+    values = {
+        "job.name": plan.job_name,
+        "job.id": plan.job_id,
+        "dataset.name": plan.collection.name,
+        "agent.name": agent.name,
+        "agent.model": agent.model or "default",
+        "agent.short_digest": agent.digest[:12],
+    }
+    formatter = Formatter()
+    return "".join(
+        literal
+        + (format(formatter.convert_field(values[name], conversion), layout or "") if name else "")
+        for literal, name, layout, conversion in formatter.parse(template)
+    )
+
+
+def experiment_metadata(plan: Plan, agent: Agent) -> Json:
+    return {
+        FORMAT_KEY: FORMAT,
+        "integration": "harbor",
+        "harbor_job_id": plan.job_id,
+        "harbor_job_name": plan.job_name,
+        "harbor_version": plan.harbor_version,
+        "harbor_dataset_name": plan.collection.name,
+        "harbor_dataset_kind": plan.collection.kind,
+        "harbor_agent_digest": agent.digest,
+        "harbor_agent": {"agent_name": agent.name, "model_name": agent.model},
+    }
+
+
+def is_adopted(experiment: Experiment) -> bool:
+    """Whether the official plugin created it."""
+    return FORMAT_KEY not in experiment.metadata
+
+
+def find_experiment(experiments: list[Experiment], plan: Plan, agent: Agent) -> Experiment | None:
+    """Names are for people. The job id and the configuration say which experiment is whose."""
+    matches = [
+        experiment
+        for experiment in experiments
+        if experiment.metadata.get("harbor_job_id") == plan.job_id
+        and experiment.metadata.get("harbor_agent_digest")
+        == (agent.official_digest if is_adopted(experiment) else agent.digest)
+    ]
+    if any(match.metadata.get(FORMAT_KEY, FORMAT) > FORMAT for match in matches):
+        raise Conflict("A newer phoenix-harbor recorded this job. Upgrade phoenix-harbor.")
+    # A request that timed out may still have left an empty twin.
+    return max(reversed(matches), key=lambda match: match.run_count, default=None)

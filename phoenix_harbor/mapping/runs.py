@@ -1,0 +1,50 @@
+"""Trials as runs, and how to tell whose a stored run is."""
+
+import hashlib
+from typing import Any
+
+from phoenix_harbor import loose
+from phoenix_harbor.mapping.experiments import is_adopted
+from phoenix_harbor.payloads import Experiment, StoredRun
+from phoenix_harbor.records import Failure, Json
+
+TRIAL_ID = "harbor_trial_id"
+_LEGACY_KEYS = {TRIAL_ID, "harbor_trial_name", "harbor_trial_uri", "task_name"}
+_LEGACY_OPTIONAL_KEYS = {"token_usage", "cost_usd"}
+
+
+def trace_id_of(experiment: Experiment, trial_id: str) -> str:
+    if is_adopted(experiment):
+        # The official plugin's id, so that a trace which it sent is found and not doubled.
+        seed = f"phoenix.harbor.atif.v1:{experiment.metadata['harbor_job_id']}:{trial_id}:trace"
+    else:
+        # The project's name is random: unlike a row id, no other experiment ever has it.
+        seed = f"phoenix-harbor:1:{experiment.project}:{trial_id}"
+    return hashlib.sha256(seed.encode()).hexdigest()[:32]
+
+
+def assistant_output(text: str) -> Json:
+    """The shape that Phoenix renders as Markdown."""
+    return {"messages": [{"role": "assistant", "content": text}]} if text.strip() else {}
+
+
+def error_text(failures: list[Failure] | tuple[Failure, ...]) -> str | None:
+    lines = [
+        (f"step {failure.step}: " if failure.step else "")
+        + failure.type
+        + (f": {failure.message}" if failure.message else "")
+        for failure in failures
+    ]
+    return "\n".join(lines) or None
+
+
+def stated_trial_id(stored: StoredRun) -> str | None:
+    if _is_legacy_output(stored.run.output):
+        return str(stored.run.output[TRIAL_ID])
+    stated = (loose.text(score.metadata.get(TRIAL_ID)) for score in stored.scores.values())
+    return next(filter(None, stated), None)
+
+
+def _is_legacy_output(output: Any) -> bool:
+    """Up to 3.5.0 the official plugin stored Harbor's metadata in place of a message."""
+    return isinstance(output, dict) and output.keys() - _LEGACY_OPTIONAL_KEYS == _LEGACY_KEYS

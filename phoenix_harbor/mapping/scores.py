@@ -1,0 +1,110 @@
+"""Rewards as evaluations. Every value is Harbor's own, unchanged."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from phoenix_harbor.atif.logs import TrialLogs
+from phoenix_harbor.mapping import FORMAT, FORMAT_KEY
+from phoenix_harbor.mapping.runs import TRIAL_ID, error_text
+from phoenix_harbor.masking import Masker
+from phoenix_harbor.payloads import Score
+from phoenix_harbor.records import Interval, Json, Rewards, Task, Trial
+
+REWARD = "reward"
+INFRA_OK = "infra_ok"
+EXCLUDED = "excluded"
+_EXPLANATION_LENGTH = 2000
+
+
+def scores_of(
+    trial: Trial, task: Task, logs: TrialLogs, mask: Masker, *, usage_scores: bool
+) -> list[Score]:
+    own = [_infra_ok(trial, logs)]
+    if usage_scores:
+        own += [Score(name=name, value=value) for name, value in trial.usage.items()]
+    outputs = [verifier_tail(stage.verifier_output, mask) for stage in logs.stages]
+    last_output = next(filter(None, reversed(outputs)), "")
+    strategy = {"multi_step_reward_strategy": task.reward_strategy} if task.reward_strategy else {}
+    final = _rewards(trial.rewards, "", last_output, strategy, valid=trial.reward_valid)
+    # Harbor also calls a trial invalid when it has no final reward, which faults no step.
+    steps_valid = trial.reward_valid or not trial.rewards
+    steps = [
+        score
+        for stage, output in zip(trial.stages, outputs, strict=True)
+        if stage.step
+        for score in _rewards(stage.rewards, f"{stage.step}.", output, {}, valid=steps_valid)
+    ]
+    scores = _with_distinct_names(mask({"": own, "verifier.": list(final), "step.": steps}))
+    return [replace(score, metadata={TRIAL_ID: trial.id} | score.metadata) for score in scores]
+
+
+def verifier_tail(output: str, mask: Masker) -> str:
+    text = mask(output)
+    return text if len(text) <= _EXPLANATION_LENGTH else "…" + text[-_EXPLANATION_LENGTH:]
+
+
+def superseded(name: str, annotator: str) -> Score:
+    """Stands in for a replaced trial's evaluation, which Phoenix 15 has no way to delete."""
+    return Score(name=name, value=None, label="superseded", annotator=annotator)
+
+
+def _rewards(
+    rewards: Rewards, prefix: str, output: str, metadata: Json, *, valid: bool
+) -> Iterator[Score]:
+    for key, value in rewards.items():
+        explanation = output if key == REWARD and output else None
+        score = Score(name=prefix + key, value=value, explanation=explanation, metadata=metadata)
+        finite = value is not None and math.isfinite(value)
+        if not (valid and finite):
+            reason = "Harbor marks the reward invalid" if finite else "not a finite number"
+            details = {"value": value, "excluded_because": reason}
+            score = replace(score, value=None, label=EXCLUDED, metadata=metadata | details)
+        yield score
+
+
+def _infra_ok(trial: Trial, logs: TrialLogs) -> Score:
+    error = error_text(trial.failures)
+    phases: dict[str, list[Interval | None]] = {
+        "trial": [trial.time],
+        "environment": [trial.environment_time],
+        "agent_setup": [trial.agent_setup_time],
+        "agent": [stage.agent_time for stage in trial.stages],
+        "verifier": [stage.verifier_time for stage in trial.stages],
+    }
+    metadata: Json = {
+        FORMAT_KEY: FORMAT,
+        "harbor_trial_name": trial.name,
+        "harbor_job_id": trial.job_id,
+        **trial.usage,
+    }
+    for phase, times in phases.items():
+        if any(times):
+            metadata[f"{phase}_seconds"] = round(sum(time.seconds for time in times if time), 6)
+    if logs.has_trajectory:
+        metadata["tool_calls"] = sum(
+            len(step.calls)
+            for found in logs.trajectories()
+            for step in found.steps
+            if not step.copied
+        )
+    return Score(
+        name=INFRA_OK,
+        value=0.0 if error else 1.0,
+        label="infra_failure" if error else "ok",
+        explanation=error,
+        metadata=metadata,
+    )
+
+
+def _with_distinct_names(groups: dict[str, list[Score]]) -> list[Score]:
+    """Earlier groups keep their names. A later score that clashes takes its group's prefix."""
+    original = {score.name for group in groups.values() for score in group}
+    named: dict[str, Score] = {}
+    for prefix, group in groups.items():
+        for score in group:
+            name = score.name
+            while name in named or (name != score.name and name in original):
+                name = prefix + name
+            named[name] = replace(score, name=name)
+    return list(named.values())

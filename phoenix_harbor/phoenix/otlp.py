@@ -1,0 +1,83 @@
+"""Spans in OTLP protobuf, the cheapest form for Phoenix to take."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from phoenix_harbor.payloads import Span
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_BATCH_SPANS = 200
+# Proxies commonly refuse a body over 1 MB, and this much text compresses to less.
+_BATCH_BYTES = 1_000_000
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    body: bytes
+    span_count: int
+
+
+def next_batch(project: str, trace_id: str, spans: Iterator[Span]) -> Batch | None:
+    """Takes as many of `spans` as suit one request."""
+    # The same on the wire as the collector's request, whose module would import gRPC.
+    request = trace_pb2.TracesData()
+    resource = request.resource_spans.add()
+    _set(resource.resource.attributes, {"openinference.project.name": project})
+    encoded = resource.scope_spans.add().spans
+    trace, size = bytes.fromhex(trace_id), 0
+    for span in spans:
+        size += _encode(span, encoded.add(trace_id=trace))
+        if len(encoded) == _BATCH_SPANS or size >= _BATCH_BYTES:
+            break
+    if not encoded:
+        return None
+    return Batch(gzip.compress(request.SerializeToString(), 5, mtime=0), len(encoded))
+
+
+def _encode(span: Span, message: trace_pb2.Span) -> int:
+    message.span_id = span.id
+    message.parent_span_id = span.parent_id
+    message.name = span.name
+    message.start_time_unix_nano = _nanoseconds(span.start)
+    message.end_time_unix_nano = _nanoseconds(span.end)
+    message.status.code = trace_pb2.Status.STATUS_CODE_OK
+    if span.failures:
+        message.status.code = trace_pb2.Status.STATUS_CODE_ERROR
+        message.status.message = "\n".join(f"{f.type}: {f.message}" for f in span.failures)
+    for failure in span.failures:
+        event = message.events.add(name="exception", time_unix_nano=message.end_time_unix_nano)
+        details = {
+            "exception.type": failure.type,
+            "exception.message": failure.message,
+            "exception.stacktrace": failure.traceback,
+        }
+        _set(event.attributes, details)
+    return _set(message.attributes, span.attributes)
+
+
+def _set(target: Any, attributes: dict[str, Any]) -> int:
+    """Returns about how many bytes it wrote."""
+    size = 0
+    for key, value in attributes.items():
+        kind = type(value)
+        if kind is int:
+            target.add(key=key).value.int_value = value
+        elif kind is float:
+            target.add(key=key).value.double_value = value
+        elif value is not None:
+            text = value if kind is str else _as_json(value)
+            target.add(key=key).value.string_value = text
+            size += len(text)
+    return size
+
+
+def _nanoseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND * 1000

@@ -1,0 +1,149 @@
+"""The one recorder. A live job, a resume and `ingest` differ only in when trials are submitted."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from phoenix_harbor.errors import PhoenixHarborError, Unavailable
+from phoenix_harbor.phoenix.client import Phoenix
+from phoenix_harbor.recorder.conversion import Converted, Converter
+from phoenix_harbor.recorder.datasets import Sync
+from phoenix_harbor.recorder.ledger import Place
+from phoenix_harbor.recorder.runs import write_run
+from phoenix_harbor.recorder.tally import Tally
+from phoenix_harbor.recorder.target import Target, open_targets
+from phoenix_harbor.recorder.traces import Trace, TraceUploader
+from phoenix_harbor.recorder.workers import OffLoop, Workers
+from phoenix_harbor.records import Plan, Slot, Trial
+from phoenix_harbor.settings import Settings
+from phoenix_harbor.terminal import Terminal
+
+_TRIALS_AT_ONCE = 12
+
+
+class Recorder:
+    def __init__(
+        self,
+        phoenix: Phoenix,
+        targets: dict[str, Target],
+        converter: Converter,
+        settings: Settings,
+        terminal: Terminal,
+    ) -> None:
+        self.targets = targets
+        self.tallies = {
+            digest: Tally(name=target.name, link=target.link, experiment_id=target.experiment.id)
+            for digest, target in targets.items()
+        }
+        self.places: dict[Slot, Place] = {}
+        self.failures: dict[Slot, PhoenixHarborError] = {}
+        self.on_recorded: Callable[[], None] = lambda: None
+        self._phoenix = phoenix
+        self._converter = converter
+        self._terminal = terminal
+        self._seconds_after_outage = min(15, 2 * settings.retry_seconds)
+        self._off_loop = OffLoop()
+        self._workers = Workers(self._record_or_note_failure, _TRIALS_AT_ONCE)
+        self.traces = TraceUploader(phoenix, settings.retry_seconds, self._off_loop)
+
+    @classmethod
+    async def open(
+        cls,
+        phoenix: Phoenix,
+        plan: Plan,
+        settings: Settings,
+        terminal: Terminal,
+        *,
+        sync: Sync,
+        read: Callable[[Slot], Trial],
+    ) -> Self:
+        mask = terminal.hide(plan.secrets)
+        targets = await open_targets(phoenix, plan, settings, sync, mask, terminal)
+        converter = Converter(plan, settings, mask, read)
+        return cls(phoenix, targets, converter, settings, terminal)
+
+    def admit(self, slots: Sequence[Slot], planned: Mapping[str, int]) -> None:
+        """Gives each trial its repetition number, or else a conflict in `failures`."""
+        for digest, target in self.targets.items():
+            own = (slot for slot in slots if slot.agent_digest == digest)
+            for slot, place in target.assign(own, planned, self._converter.likeness).items():
+                if isinstance(place, Place):
+                    self.places[slot] = place
+                else:
+                    self.failures[slot] = place
+
+    def submit(self, slot: Slot) -> None:
+        """Returns at once. The trial's files must have stopped changing."""
+        if slot in self.places:
+            self._workers.put(slot)
+
+    def retry_after_outage(self) -> None:
+        for slot in [s for s, error in self.failures.items() if isinstance(error, Unavailable)]:
+            del self.failures[slot]
+            self.submit(slot)
+
+    async def drain(self) -> None:
+        self.traces.retry_those_set_aside()
+        await self._workers.drain()
+        # After an outage that outlasted the retries, traces would only sit through it again.
+        outage = any(isinstance(error, Unavailable) for error in self.failures.values())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._seconds_after_outage if outage else None):
+                await self.traces.drain()
+
+    async def aclose(self) -> None:
+        await self._workers.cancel()
+        await self.traces.cancel()
+
+    @property
+    def recorded(self) -> int:
+        return sum(tally.runs for tally in self.tallies.values())
+
+    @property
+    def missing_traces(self) -> int:
+        return sum(tally.traces - tally.traces_stored for tally in self.tallies.values())
+
+    async def _record_or_note_failure(self, slot: Slot) -> None:
+        try:
+            await self._record(slot)
+        except PhoenixHarborError as error:
+            # Each waiting trial would sit through the same outage, one after another.
+            others = self._workers.take_waiting() if isinstance(error, Unavailable) else []
+            self.failures |= dict.fromkeys([slot, *others], error)
+            self._terminal.warn(f"{slot.name} is not recorded. {error}", topic="unrecorded")
+        except Exception as error:
+            self.failures[slot] = PhoenixHarborError(f"phoenix-harbor has a bug: {error!r}.")
+
+    async def _record(self, slot: Slot) -> None:
+        target, place = self.targets[slot.agent_digest], self.places[slot]
+        trial = await self._off_loop(self._converter.convert, slot, target, place)
+        finished = replace(slot, trial_id=trial.trial_id)
+        written = await write_run(self._phoenix, target, finished, place, trial.run, trial.scores)
+        self._warn(slot, trial)
+        tally = self.tallies[slot.agent_digest]
+        tally.add(trial.scores, written=written)
+        if trial.spans and trial.run.trace_id:
+            tally.traces += 1
+            self.traces.put(
+                Trace(
+                    id=trial.run.trace_id,
+                    project=target.experiment.project,
+                    spans=trial.spans,
+                    total=trial.span_count,
+                    on_stored=tally.count_stored_trace,
+                )
+            )
+        self.on_recorded()
+
+    def _warn(self, slot: Slot, trial: Converted) -> None:
+        if trial.warnings:
+            more = f" (and {len(trial.warnings) - 1} more)" if len(trial.warnings) > 1 else ""
+            self._terminal.warn(f"{slot.name}: {trial.warnings[0]}{more}.")
+        if trial.lacks_trajectory:
+            self._terminal.warn(
+                f"{slot.name} has no trajectory, so its run has no trace. "
+                "trace_without_trajectory=true records Harbor's phases alone.",
+                topic="no trajectory",
+            )

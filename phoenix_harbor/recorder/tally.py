@@ -1,0 +1,62 @@
+"""What an experiment holds, for the summary."""
+
+from dataclasses import dataclass
+
+from phoenix_harbor.mapping.scores import INFRA_OK, REWARD
+from phoenix_harbor.payloads import Score
+from phoenix_harbor.records import Json
+
+
+@dataclass(slots=True, kw_only=True)
+class Tally:
+    name: str
+    link: str | None = None
+    experiment_id: str | None = None
+    runs: int = 0
+    runs_written: int = 0  # those that this pass created or completed
+    rewarded: int = 0
+    reward_sum: float = 0
+    infra_ok: int = 0
+    traces: int = 0
+    traces_stored: int = 0
+
+    def add(self, scores: list[Score], *, written: bool) -> None:
+        values = {score.name: score.value for score in scores}
+        self.runs += 1
+        self.runs_written += written
+        self.infra_ok += values[INFRA_OK] == 1
+        if (reward := values.get(REWARD)) is not None:
+            self.rewarded += 1
+            self.reward_sum += reward
+
+    def count_stored_trace(self) -> None:
+        self.traces_stored += 1
+
+    @property
+    def reward_mean(self) -> float | None:
+        """Weighted by trial, as Harbor does. Phoenix averages each task first."""
+        return self.reward_sum / self.rewarded if self.rewarded else None
+
+    def to_json(self) -> Json:
+        return {
+            "name": self.name,
+            "id": self.experiment_id,
+            "link": self.link,
+            "runs": self.runs,
+            "runs_written": self.runs_written,
+            "reward_mean": self.reward_mean,
+            "runs_with_reward": self.rewarded,
+            "runs_infra_ok": self.infra_ok,
+            "traces": self.traces,
+            "traces_stored": self.traces_stored,
+        }
+
+    def describe(self) -> str:
+        if not self.runs:
+            return "0 runs"
+        mean = "none" if self.reward_mean is None else f"{self.reward_mean:.3f} (mean per trial)"
+        return (
+            f"{self.runs} runs · reward {mean} · coverage {self.rewarded}/{self.runs} · "
+            f"infra_ok {self.infra_ok / self.runs:.0%} · "
+            f"traces stored {self.traces_stored}/{self.traces}"
+        )

@@ -1,0 +1,93 @@
+"""Finds or creates the experiments that a job's trials go to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+
+from phoenix_harbor.errors import Conflict
+from phoenix_harbor.mapping import examples, experiments
+from phoenix_harbor.masking import Masker
+from phoenix_harbor.payloads import DatasetVersion, Example, Experiment
+from phoenix_harbor.phoenix.client import Phoenix
+from phoenix_harbor.phoenix.links import experiment_link
+from phoenix_harbor.recorder.datasets import DatasetSync, Sync
+from phoenix_harbor.recorder.ledger import Ledger, Likeness, Place, way_out
+from phoenix_harbor.records import Plan, Slot
+from phoenix_harbor.settings import Settings
+from phoenix_harbor.terminal import Terminal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Target:
+    name: str
+    link: str
+    experiment: Experiment
+    version: DatasetVersion
+    ledger: Ledger
+
+    def example(self, task_id: str) -> Example:
+        if example := self.version.examples.get(examples.example_id(task_id)):
+            return example
+        raise Conflict(
+            f"The task {task_id!r} was not part of this job when its experiment was created. "
+            + way_out(self.link)
+        )
+
+    def assign(
+        self, slots: Iterable[Slot], planned: Mapping[str, int], likeness: Likeness
+    ) -> dict[Slot, Place | Conflict]:
+        by_task: dict[str, list[Slot]] = defaultdict(list)
+        for slot in slots:
+            by_task[slot.task_id].append(slot)
+        places: dict[Slot, Place | Conflict] = {}
+        for task_id, group in by_task.items():
+            try:
+                example = self.example(task_id).node_id
+            except Conflict as conflict:
+                places |= dict.fromkeys(group, conflict)
+            else:
+                places |= self.ledger.assign(example, group, planned, cache(likeness))
+        return places
+
+
+async def open_targets(
+    phoenix: Phoenix, plan: Plan, settings: Settings, how: Sync, mask: Masker, terminal: Terminal
+) -> dict[str, Target]:
+    """By agent digest. A job that has its experiments leaves the dataset alone."""
+    names = experiments.experiment_names(plan, settings)
+    datasets = DatasetSync(phoenix, plan.collection, mask, terminal)
+    dataset = await datasets.find()
+    existing = await phoenix.experiments(dataset.id) if dataset else []
+    found = {a.digest: experiments.find_experiment(existing, plan, a) for a in plan.agents}
+    if dataset and (begun := next(filter(None, found.values()), None)):
+        version = await phoenix.version(dataset.id, begun.version_id)
+    else:
+        dataset, version = await datasets.sync(dataset, how if settings.sync_dataset else Sync.NONE)
+    split = None if all(found.values()) else await datasets.split_for(dataset, version)
+
+    targets = {}
+    for agent in plan.agents:
+        name = mask(names[agent.digest])
+        experiment = found[agent.digest] or await phoenix.create_experiment(
+            dataset.id,
+            name=name,
+            metadata=mask(experiments.experiment_metadata(plan, agent)),
+            version_id=version.id,
+            repetitions=plan.repetitions,
+            split=split,
+            find=partial(experiments.find_experiment, plan=plan, agent=agent),
+        )
+        if experiment.version_id != version.id:
+            version = await phoenix.version(dataset.id, experiment.version_id)
+        targets[agent.digest] = await read_target(phoenix, plan, name, experiment, version)
+    return targets
+
+
+async def read_target(
+    phoenix: Phoenix, plan: Plan, name: str, experiment: Experiment, version: DatasetVersion
+) -> Target:
+    link = experiment_link(phoenix.url, experiment)
+    stored = await phoenix.runs(experiment.id) if experiment.run_count else []
+    ledger = Ledger(experiment, stored, plan.repetitions, link)
+    return Target(name=name, link=link, experiment=experiment, version=version, ledger=ledger)

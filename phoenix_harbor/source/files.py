@@ -1,0 +1,23 @@
+"""Reads the JSON files that Harbor saves."""
+
+import json
+from pathlib import Path
+
+from phoenix_harbor.errors import BadInput
+from phoenix_harbor.records import Json
+
+
+def read_object(path: Path) -> Json:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(document, dict):
+        raise BadInput(f"{path} does not hold a JSON object.")
+    return document
+
+
+def read_optional(path: Path) -> Json:
+    return read_object(path) if path.is_file() else {}

@@ -1,0 +1,142 @@
+"""A running Harbor job as a plan. Harbor's private attributes are read here and nowhere else."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from importlib.metadata import version
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from harbor.job import Job
+from harbor.models.trial.config import AgentConfig, TaskConfig
+from harbor.utils.import_path import import_class
+from pydantic import BaseModel
+
+from phoenix_harbor.credentials import secrets_in
+from phoenix_harbor.errors import BadInput
+from phoenix_harbor.records import Agent, Collection, Memo, Plan, Slot, Task
+from phoenix_harbor.settings import Settings
+from phoenix_harbor.source import collections, tasks
+from phoenix_harbor.source.agents import agent_of, import_path_of
+
+
+def plan_of(job: Job, settings: Settings, memo: Memo, warn: Callable[[str], None]) -> Plan:
+    dataset = settings.dataset
+    with warnings.catch_warnings(action="ignore"):
+        config = job.config.model_dump(mode="json")
+    collections.require_original(config)
+    _require_one_collection(job, dataset)
+    task_ids = {id(task): task.get_task_id().get_name() for task in job._task_configs}
+    collections.require_distinct(task_ids[id(task)] for task in job._task_configs)
+    secrets = set(secrets_in(_unmasked(job.config)))
+    found: list[Task] = []
+    for task_config in job._task_configs:
+        task, its_secrets = _task(job, task_config, task_ids[id(task_config)])
+        found.append(task)
+        secrets |= its_secrets
+
+    agents = _agents(job.config.agents, memo)
+    kept = {result.trial_name: result for result in job._existing_trial_results}
+    slots = [
+        Slot(
+            name=trial.trial_name,
+            folder=job.job_dir / trial.trial_name,
+            task_id=task_ids.get(id(trial.task)) or trial.task.get_task_id().get_name(),
+            agent_digest=memo.agent_of(trial.trial_name) or _matching(agents, trial.agent).digest,
+            trial_id=str(kept[trial.trial_name].id) if trial.trial_name in kept else None,
+        )
+        for trial in job._trial_configs
+    ]
+    return Plan(
+        job_id=str(job.id),
+        job_name=job.config.job_name,
+        folder=job.job_dir,
+        harbor_version=version("harbor"),
+        config=config,
+        collection=Collection(
+            name=dataset or collections.inferred_name(found),
+            kind=collections.kind_of(found[0].source, config),
+            tasks=tuple(found),
+            complete=_sees_every_task(job, found, warn),
+        ),
+        agents=tuple({agent.digest: agent for _, agent in agents}.values()),
+        configured_agents=tuple(agent.digest for _, agent in agents),
+        slots=tuple(slots),
+        repetitions=max(Counter((slot.agent_digest, slot.task_id) for slot in slots).values()),
+        secrets=frozenset(secrets),
+    )
+
+
+def _require_one_collection(job: Job, dataset: str | None) -> None:
+    datasets, direct = len(job.config.datasets), len(job.config.tasks)
+    if datasets > 1 or (datasets and direct):
+        mix = f"{datasets} datasets" if datasets > 1 else "a dataset and direct tasks"
+        raise BadInput(
+            f"This job has {mix}, and an experiment covers one dataset. Run one job for each, or "
+            "run this job without the plugin and record it with `phoenix-harbor ingest`."
+        )
+    if direct > 1 and dataset is None:
+        raise BadInput(
+            f"This job has {direct} direct tasks, which give no dataset name. "
+            "Add --plugin-kwarg dataset=NAME."
+        )
+
+
+def _task(job: Job, config: TaskConfig, task_id: str) -> tuple[Task, set[str]]:
+    download = job._task_download_results[config.get_task_id()]
+    published = download.content_hash or config.ref if config.is_package_task() else None
+    if published and (download.content_hash or published.startswith("sha256:")):
+        digest = "sha256:" + published.removeprefix("sha256:")
+    else:
+        digest = tasks.content_digest(download.path)
+    return tasks.read_task(download.path, task_id, config.source, digest)
+
+
+def _sees_every_task(job: Job, found: list[Task], warn: Callable[[str], None]) -> bool:
+    if not job.config.datasets:
+        return len(found) > 1
+    dataset = job.config.datasets[0]
+    if dataset.task_names or dataset.exclude_task_names or dataset.n_tasks is not None:
+        return False
+    if not dataset.is_local():
+        return True
+    skipped = list(tasks.skipped_tasks(Path(str(dataset.path)), {task.id for task in found}))
+    for message in skipped:
+        warn(message)
+    return not skipped
+
+
+def _agents(configs: list[AgentConfig], memo: Memo) -> list[tuple[AgentConfig, Agent]]:
+    unmasked = [config.model_dump(mode="json") | {"env": config.env} for config in configs]
+    agents = []
+    for config, known in zip_longest(configs, memo.agents):
+        saved = config.model_dump(mode="json")
+        name = _class_name(path) if (path := import_path_of(saved)) else None
+        agents.append((config, agent_of(saved, name, unmasked, env=config.env, known_digest=known)))
+    return agents
+
+
+def _class_name(import_path: str) -> str | None:
+    try:
+        agent_class: Any = import_class(import_path, label="agent")
+        return str(agent_class.name())
+    except (ImportError, ValueError, TypeError, AttributeError):
+        # Harbor reports a bad path itself, and `name` may need an instance.
+        return None
+
+
+def _matching(agents: list[tuple[AgentConfig, Agent]], config: AgentConfig) -> Agent:
+    """A kept trial's config comes from disk, where Harbor has masked its secrets."""
+    for known, agent in agents:
+        if known is config:
+            return agent
+    saved = config.model_dump()
+    return next(agent for known, agent in agents if known.model_dump() == saved)
+
+
+def _unmasked(value: Any) -> Any:
+    """`model_dump` would mask the very values that we need to know."""
+    if isinstance(value, BaseModel):
+        return {name: _unmasked(item) for name, item in value}
+    return [_unmasked(item) for item in value] if isinstance(value, list) else value
