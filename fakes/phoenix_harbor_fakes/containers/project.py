@@ -36,6 +36,8 @@ class Project(DockerCompose):
 
     def start(self) -> None:
         """Start the services, and wait until they are healthy."""
+        # A missing variable is then told once, and not again by the attempt to read logs.
+        self.run("config", "--quiet")
         try:
             super().start()
         except subprocess.CalledProcessError as error:
