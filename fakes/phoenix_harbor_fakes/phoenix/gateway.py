@@ -4,7 +4,6 @@ import asyncio
 import traceback
 from dataclasses import fields
 
-import httpx
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.responses import PlainTextResponse, Response
@@ -47,7 +46,9 @@ class Gateway:
             abort()
             await receive()  # returns once the server has noticed
         else:
-            raise httpx.ReadError("The fake Phoenix dropped the connection.")
+            from httpx import ReadError  # slow to import, and only in-process clients need it
+
+            raise ReadError("The fake Phoenix dropped the connection.")
 
     async def _read(self, http: HttpRequest) -> Request:
         path, body = http.scope["path"].removeprefix(self._prefix), await http.body()

@@ -1,5 +1,6 @@
 """Projects, and the traces in them."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from ..errors import Crash, Refusal
 from ..state.ids import kind_of, row_of
 from ..state.records import JsonObject, Project, Span, Trace
 from ..state.traces import DEFAULT_PROJECT
-from .call import Call, Model, Paging, Routes, Time, fields_of, page, reply
+from .call import Call, HasId, Model, Paging, Routes, Time, fields_of, page, reply
 
 routes = Routes()
 
@@ -43,15 +44,17 @@ class TraceQuery(Window):
     session_identifier: list[str] = Field(default_factory=list)
 
 
-def find_project(call: Call) -> Project:
-    text, projects = call.path["project"], call.store.traces.projects
-    if kind_of(text) == "Project":
-        found, by = next((each for each in projects.values() if each.id == text), None), "ID"
-    else:
-        found, by = projects.get(text), "name"
+def _find[T: HasId](records: Mapping[str, T], text: str, kind: str, labels: tuple[str, str]) -> T:
+    """By global id or else by key. `labels` word the 404 for each of the two."""
+    by_id = kind_of(text) == kind
+    found = {each.id: each for each in records.values()}.get(text) if by_id else records.get(text)
     if found is None:
-        raise Refusal(404, f"Project with {by} {text} not found")
+        raise Refusal(404, f"{kind} with {labels[0 if by_id else 1].format(text)} not found")
     return found
+
+
+def find_project(call: Call) -> Project:
+    return _find(call.store.traces.projects, call.path["project"], "Project", ("ID {}", "name {}"))
 
 
 @routes.add("GET", "/v1/projects")
@@ -120,14 +123,8 @@ def list_traces(call: Call) -> Response:
 
 @routes.add("DELETE", "/v1/traces/{trace}")
 def delete_trace(call: Call) -> Response:
-    text, traces = call.path["trace"], call.store.traces.by_trace_id
-    if kind_of(text) == "Trace":
-        found, by = next((each for each in traces.values() if each.id == text), None), "relay ID"
-    else:
-        found, by = traces.get(text), "trace_id"
-    if found is None:
-        raise Refusal(404, f"Trace with {by} '{text}' not found")
-    call.store.traces.delete_trace(found)
+    traces, labels = call.store.traces, ("relay ID '{}'", "trace_id '{}'")
+    traces.delete_trace(_find(traces.by_trace_id, call.path["trace"], "Trace", labels))
     return Response(status_code=204)
 
 
