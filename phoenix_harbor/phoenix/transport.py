@@ -8,7 +8,13 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random,
+)
 
 from phoenix_harbor.connection import Connection
 from phoenix_harbor.errors import Refused, Unavailable
@@ -44,7 +50,7 @@ class Transport:
     ) -> T:
         patience = self.retry_seconds if seconds is None else seconds
         first = min(0.1, patience / 200)
-        backoff = wait_exponential_jitter(first, min(5, patience / 20), jitter=first)
+        backoff = wait_exponential(first, min(5, patience / 20)) + wait_random(0, first)
 
         def elapsed(state: RetryCallState) -> float:
             return time.monotonic() - state.start_time

@@ -68,7 +68,12 @@ class DatasetSync:
         version_id = await self._upload(examples, removes)
         dataset = dataset or await self.find()
         assert dataset is not None
-        return dataset, await self._phoenix.version(dataset.id, version_id)
+        version = await self._phoenix.version(dataset.id, version_id)
+        stored = version.examples
+        if all(e.id in stored and mapping.same_content(stored[e.id], e) for e in examples):
+            return dataset, version
+        # On SQLite, a repeated upload can name the version before the one that it made.
+        return dataset, await self.latest(dataset)
 
     async def split_for(self, dataset: Dataset, version: DatasetVersion) -> str | None:
         """A split of the job's tasks, if the version holds others too."""

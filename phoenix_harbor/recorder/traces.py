@@ -129,7 +129,7 @@ class TraceUploader:
                 continue
             for trace in traces:
                 self._note_count(trace, counts[trace.id])
-            self._chase_missing()
+            self._chase_missing([trace for trace in traces if trace.id in self._watched])
             self._checked.set()
 
     def _note_count(self, trace: Trace, count: int) -> None:
@@ -141,12 +141,12 @@ class TraceUploader:
             del self._watched[trace.id]
             trace.on_stored()
 
-    def _chase_missing(self) -> None:
+    def _chase_missing(self, traces: list[Trace]) -> None:
         """While Phoenix stores anything, spans may still be queued. Silence means a loss."""
         now = time.monotonic()
         busy_seconds = 2 + self._unconfirmed() * _SLOWEST_SECONDS_PER_SPAN
         lost_after = min(busy_seconds, self._retry_seconds / 4 or busy_seconds)
-        for trace in list(self._watched.values()):
+        for trace in traces:
             waited = now - max(self._last_progress, trace.first_sent or now)
             if waited > self._retry_seconds + busy_seconds:
                 problem = "Phoenix accepted spans but did not store them. Its log may say why."

@@ -1,0 +1,240 @@
+import json
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from typer.testing import CliRunner
+
+from phoenix_harbor.cli import app
+from phoenix_harbor_fakes.phoenix import Status
+from phoenix_harbor_fakes.simulator import Dataset, Finish, Kill, Scenario, Task, Trial
+from tests.promise import check_promise
+
+TWO = Scenario(trials=[Trial("a", [Finish(1)]), Trial("b", [Finish(0.5)])], concurrency=1)
+
+
+def edit(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def listing(folder):
+    return {path: path.stat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
+
+
+def examples(dataset):
+    return {example.id: example.input.get("instruction") for example in dataset.examples}
+
+
+def test_a_folder_of_jobs_oldest_first_and_only_once(simulator, ingest, fake_phoenix):
+    first = simulator.play_sync(Scenario(name="z", tasks=["a"]))
+    simulator.play_sync(Scenario(name="a", tasks=["a"]))
+    before = listing(first.folder.parent)
+
+    code, report = ingest(first.folder.parent.parent, first.folder)
+
+    assert (code, [row["name"][0] for row in report["experiments"]]) == (0, ["z", "a"])
+    assert listing(first.folder.parent) == before
+    fake_phoenix.requests.clear()
+    assert [row["runs_written"] for row in ingest(first.folder.parent)[1]["experiments"]] == [0, 0]
+    assert fake_phoenix.requests.writes == []
+
+
+def test_an_old_job_from_another_machine(simulator, ingest, fake_phoenix, tmp_path):
+    prepared = simulator.prepare(TWO)
+    job = simulator.play_sync(prepared)
+    shutil.rmtree(prepared.task_folders["a"].parent)
+    for lock in job.folder.rglob("lock.json"):
+        lock.unlink()
+    edit(job.folder / "config.json", lambda c: c.update(orchestrator={"retry": c.pop("retry")}))
+    naive = {"started_at": "2026-01-01T10:00:00", "finished_at": "2026-01-01T10:05:00"}
+    edit(job.trial("a").folder / "result.json", lambda r: (r.update(naive), r.pop("reward_valid")))
+    for path in job.folder.rglob("*.json"):
+        path.write_text(path.read_text().replace("\n", "\r\n"), encoding="utf-8-sig")
+
+    assert ingest(job.folder.rename(tmp_path / "copied"))[0] == 0
+
+    assert examples(fake_phoenix.datasets[0]) == {"a": None, "b": None}
+    assert fake_phoenix.scores() == [("a", 1), ("b", 0.5)]
+    assert min(run.start_time for run in fake_phoenix.runs) == datetime(2026, 1, 1, 10, tzinfo=UTC)
+    assert fake_phoenix.experiments[0].metadata["harbor_version"] is None
+    assert len(fake_phoenix.traces) == 2
+
+
+def test_a_task_edited_since_is_not_passed_off_as_the_jobs(simulator, ingest, fake_phoenix):
+    job = simulator.play_sync(Scenario(tasks=[Task("a", instruction="Old.")]))
+    simulator.prepare(Scenario(tasks=[Task("a", instruction="New.")]))
+
+    ingest(job.folder)
+
+    assert examples(fake_phoenix.datasets[0]) == {"a": None}
+
+
+def test_an_old_job_only_adds_examples(record, simulator, ingest, fake_phoenix):
+    old = simulator.play_sync(Scenario(tasks=[Task("a", instruction="Old."), "gone"]))
+    record(Scenario(tasks=[Task("a", instruction="New."), Task("b", instruction="B.")]))
+
+    assert ingest(old.folder)[0] == 0
+
+    assert examples(fake_phoenix.datasets[0]) == {"a": "New.", "b": "B.", "gone": None}
+    assert sorted(e.id for e in fake_phoenix.experiments[1].examples.values()) == ["a", "gone"]
+
+
+def test_an_old_job_is_pinned_to_the_version_that_it_ran(record, simulator, ingest, fake_phoenix):
+    scenario = Scenario(tasks=[Task("a", instruction="Old."), "gone"])
+    record(scenario)
+    old = simulator.play_sync(scenario)
+    record(Scenario(tasks=[Task("a", instruction="New.")]))
+
+    ingest(old.folder)
+
+    first, _ = fake_phoenix.datasets[0].versions
+    assert fake_phoenix.experiments[-1].version_id == first.id
+
+
+def test_several_sources_get_a_dataset_each(simulator, ingest, fake_phoenix):
+    other = simulator.prepare(Scenario(tasks=["x"], dataset=Dataset("other"))).task_folders["x"]
+    tasks = simulator.prepare(TWO).task_folders
+    sources = {
+        "datasets": [{"path": str(other.parent)}, {"path": str(tasks["a"].parent)}],
+        "tasks": [{"path": str(folder)} for folder in tasks.values()],
+    }
+    job = simulator.play_sync(Scenario(tasks=["a", "b"], config=sources))
+
+    assert ingest(job.folder)[0] == 0
+
+    found = {
+        dataset.name.rpartition("-")[0] or dataset.name: sorted(examples(dataset))
+        for dataset in fake_phoenix.datasets
+    }
+    assert found == {
+        "other": ["x"],
+        "simulated": ["a", "b"],
+        "harbor-tasks/a-and-1-more": ["a", "b"],
+    }
+    assert len(fake_phoenix.runs) == 5
+
+
+def test_an_interrupted_job_is_no_error_and_the_plugin_continues_it(
+    record, simulator, ingest, fake_phoenix
+):
+    killed = simulator.play_sync(
+        Scenario(tasks=["a", "b"], repetitions=2, concurrency=1, interrupt=Kill(nth=2))
+    )
+
+    code, report = ingest(killed.folder)
+
+    assert (code, len(report["unfinished"]), len(fake_phoenix.runs)) == (0, 1, 1)
+    check_promise(fake_phoenix, record.resume(killed))
+
+
+def test_broken_trials_and_jobs_are_named_and_the_rest_recorded(simulator, ingest, fake_phoenix):
+    job = simulator.play_sync(TWO)
+    job_id = job.id
+    (job.trial("a").folder / "result.json").write_text('{"id": ')
+    (job.folder / "result.json").write_text("")
+    derived = simulator.play_sync(TWO)
+    edit(derived.folder / "config.json", lambda c: c.update(source_jobs=[{"action": "regrade"}]))
+
+    code, report = ingest(job.folder.parent)
+
+    reasons = {row["path"]: row["reason"] for row in report["skipped"]}
+    assert (code, len(reasons), fake_phoenix.scores()) == (2, 2, [("b", 0.5)])
+    assert "not valid JSON" in reasons[str(job.trial("a").folder)]
+    assert "regrade job" in reasons[str(derived.folder)]
+    assert fake_phoenix.experiments[0].metadata["harbor_job_id"] == job_id
+
+
+def test_trials_of_another_job_stay_with_the_job_that_holds_them(simulator, ingest, fake_phoenix):
+    job, other = simulator.play_sync(TWO), simulator.play_sync(TWO)
+    stranger = other.trial("a")
+    shutil.copytree(stranger.folder, job.folder / stranger.name)
+    shutil.copytree(stranger.folder, job.folder / "copy")
+
+    assert ingest(job.folder)[0] == 0
+
+    [experiment] = fake_phoenix.experiments
+    owners = [run.evaluations["infra_ok"].metadata["harbor_job_id"] for run in experiment.runs]
+    assert (experiment.repetitions, sorted(owners)) == (2, sorted([job.id, job.id, other.id]))
+
+
+def test_renamed_trial_folders_with_no_job_files(simulator, ingest, fake_phoenix, tmp_path):
+    jobs = [simulator.play_sync(TWO) for _ in range(2)]
+    for index, trial in enumerate([*jobs[0].trials, *jobs[1].trials]):
+        shutil.copytree(trial.folder, tmp_path / f"sample-{index}")
+
+    assert ingest(tmp_path)[0] == 0
+    assert ingest(tmp_path / "sample-0", jobs[1].folder)[0] == 0
+
+    identities = [
+        (e.metadata["harbor_job_id"], e.name[:5], len(e.runs)) for e in fake_phoenix.experiments
+    ]
+    assert identities == [(jobs[0].id, "job-1", 2), (jobs[1].id, "job-2", 2)]
+
+
+def test_an_old_copy_does_not_undo_a_rerun(record, ingest, fake_phoenix, tmp_path):
+    job = record(
+        Scenario(
+            trials=[
+                Trial(
+                    "a",
+                    [Finish(error="RuntimeError", message="old")],
+                    rerun=[Finish(error="OSError")],
+                )
+            ]
+        )
+    )
+    shutil.copytree(job.folder, tmp_path / "copy")
+    record.resume(job, filter_errors=["RuntimeError"])
+
+    code, _ = ingest(tmp_path / "copy")
+
+    assert (code, fake_phoenix.runs[0].error[:7]) == (2, "OSError")
+
+
+@pytest.mark.parametrize(("name", "cause"), [(".", "No Harbor job in"), ("nope", "does not exist")])
+def test_a_path_with_no_job(ingest, fake_phoenix, tmp_path, name, cause):
+    code, report = ingest(tmp_path / name)
+
+    assert (code, fake_phoenix.requests) == (2, [])
+    assert cause in report["skipped"][0]["reason"]
+
+
+def test_a_dry_run_counts_the_gaps_and_writes_nothing(record, ingest, simulator, fake_phoenix):
+    fake_phoenix.faults.inject(Status(400), "POST", "*/runs")
+    partly = record(TWO, fail_fast=False)
+    simulator.play_sync(TWO)
+    fake_phoenix.requests.clear()
+
+    code, report = ingest(partly.folder.parent, "--dry-run")
+
+    assert (code, [row["runs_written"] for row in report["experiments"]]) == (0, [1, 2])
+    assert fake_phoenix.requests.writes == []
+
+
+def test_an_outage_is_sat_through_once(simulator, ingest, fake_phoenix):
+    jobs = [simulator.play_sync(TWO) for _ in range(2)]
+    fake_phoenix.faults.inject(Status(503), "POST", "*/runs", times=None)
+
+    code, report = ingest(jobs[0].folder.parent, "--retry-seconds", "0")
+
+    assert (code, len(fake_phoenix.experiments)) == (2, 1)
+    assert ["503" in row["reason"] for row in report["skipped"]] == [True, False]
+
+
+def test_the_table_shows_names_as_text_with_links(simulator, fake_phoenix):
+    job = simulator.play_sync(TWO)
+    words = [
+        "ingest",
+        str(job.folder),
+        "--endpoint",
+        fake_phoenix.url,
+        "--experiment-name",
+        "[red]x[/]",
+    ]
+
+    output = CliRunner().invoke(app, words).stdout
+
+    assert "1 [red]x[/] simulated 2 2 0.750 2/2 2/2 2/2" in " ".join(output.split())
+    assert f"{fake_phoenix.url}/datasets/" in output

@@ -1,0 +1,144 @@
+import pytest
+
+from phoenix_harbor.connection import Connection
+from phoenix_harbor.errors import BadOption
+from phoenix_harbor.settings import Settings
+from phoenix_harbor_fakes.phoenix import Status
+from phoenix_harbor_fakes.simulator import Agent, Scenario
+
+ONE_TASK = Scenario(tasks=["a"])
+
+
+def connection(**options):
+    return Connection.resolve(Settings.load(options))
+
+
+def test_an_option_wins_over_its_variable_and_that_over_the_default(monkeypatch):
+    monkeypatch.setenv("HARBOR_PHOENIX_DATASET", "from-env")
+    monkeypatch.setenv("HARBOR_PHOENIX_TRACE_MODE", "null")
+    monkeypatch.setenv("HARBOR_PHOENIX_USAGE_SCORES", "true")
+    monkeypatch.setenv("HARBOR_PHOENIX_HARNESS_FILES", "a/*.md, b.py")
+    monkeypatch.setenv("HARBOR_PHOENIX_RETRY_SECONDS", " ")
+
+    settings = Settings.load({"dataset": 2024})
+
+    assert (settings.dataset, settings.trace_mode, settings.usage_scores) == ("2024", None, True)
+    assert (settings.retry_seconds, settings.harness_files) == (120, ("a/*.md", "b.py"))
+
+
+def test_an_exact_name_overrides_a_template_from_the_environment(monkeypatch):
+    monkeypatch.setenv("HARBOR_PHOENIX_EXPERIMENT_NAME_TEMPLATE", "{job.id}")
+
+    assert Settings.load({"experiment_name": "x"}).experiment_name_template is None
+
+
+@pytest.mark.parametrize(
+    ("variables", "url"),
+    [
+        ({}, "http://localhost:6006"),
+        (
+            {"PHOENIX_COLLECTOR_ENDPOINT": "https://h.test/s/team/v1/traces/"},
+            "https://h.test/s/team",
+        ),
+        (
+            {"PHOENIX_COLLECTOR_ENDPOINT": "http://b.test", "PHOENIX_ENDPOINT": "http://a.test/"},
+            "http://a.test",
+        ),
+        (
+            {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://o.test", "PHOENIX_ENDPOINT": " "},
+            "http://o.test",
+        ),
+        ({"PHOENIX_BASE_URL": "http://u:p4ssw0rd@b.test:1"}, "http://b.test:1"),
+        ({"PHOENIX_HOST": "0.0.0.0", "PHOENIX_PORT": "7007"}, "http://127.0.0.1:7007"),
+    ],
+)
+def test_the_endpoint_comes_from_phoenixs_own_variables(monkeypatch, variables, url):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+    assert connection().url == url
+
+
+def test_a_settings_file_further_up_is_the_fallback(monkeypatch, tmp_path):
+    text = "PHOENIX_COLLECTOR_ENDPOINT=http://file.test\r\nPHOENIX_API_KEY='k$1'\r\n"
+    (tmp_path / ".env.phoenix").write_text(text, encoding="utf-8-sig")
+    (tmp_path / "below").mkdir()
+    monkeypatch.chdir(tmp_path / "below")
+    assert connection().url == "http://localhost:6006"
+
+    monkeypatch.delenv("PHOENIX_DISCOVER_CONFIG")
+
+    assert connection() == Connection("http://file.test", {"authorization": "Bearer k$1"})
+
+
+def test_client_headers_beat_the_keys_variable_but_not_the_option(monkeypatch):
+    monkeypatch.setenv("PHOENIX_API_KEY", "from-env")
+    monkeypatch.setenv("PHOENIX_CLIENT_HEADERS", "Authorization=Bearer%20h,x-team=a%2Cb")
+
+    assert connection().headers == {"authorization": "Bearer h", "x-team": "a,b"}
+    assert connection(api_key="given").headers["authorization"] == "Bearer given"
+
+
+def test_a_key_cannot_add_a_header():
+    with pytest.raises(BadOption, match="line break"):
+        connection(api_key="abc\r\nx-admin: 1")
+
+
+@pytest.mark.fake_phoenix(prefix="/s/team", api_key="the-right-key")
+def test_a_hosted_space_with_a_key(record, fake_phoenix, monkeypatch):
+    monkeypatch.setenv("PHOENIX_API_KEY", "the-right-key")
+
+    record(ONE_TASK, endpoint=fake_phoenix.url + "/v1/traces")
+
+    assert fake_phoenix.scores() == [("a", 1.0)]
+
+
+@pytest.mark.fake_phoenix(api_key="the-right-key")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"datset": "x"}, "Unknown option 'datset'. Did you mean 'dataset'?"),
+        ({"self": "x"}, "Unknown option 'self'"),
+        ({"trace_mode": "otlp"}, "atif or null"),
+        ({"retry_seconds": -1}, "retry_seconds"),
+        ({"dataset": " "}, "dataset"),
+        ({"experiment_name_template": "{agent.modle}"}, "Did you mean 'agent.model'?"),
+        ({"experiment_name_template": "{job.name.__class__}"}, "Unknown experiment_name_template"),
+        ({"experiment_name_template": "{job.name"}, "malformed"),
+        ({"experiment_name_template": "{job.name}", "experiment_name": "x"}, "not both"),
+        ({"endpoint": "localhost:6006"}, "not a plain http(s) address"),
+        ({}, "rejected the API key"),
+    ],
+)
+def test_bad_settings_stop_the_job_without_showing_the_key(record, fake_phoenix, options, cause):
+    message = record.refusal(ONE_TASK, api_key="wrong-key-0123", **options)
+
+    assert cause in message
+    assert "wrong-key-0123" not in message
+    assert fake_phoenix.datasets == []
+
+
+@pytest.mark.fake_phoenix(api_key="the-right-key")
+def test_a_missing_key_is_named(record):
+    assert "asks for an API key (401). Set PHOENIX_API_KEY" in record.refusal(ONE_TASK)
+
+
+def test_an_address_that_is_not_phoenix(record, fake_phoenix):
+    message = record.refusal(ONE_TASK, endpoint=fake_phoenix.url + "/projects")
+
+    assert "does not answer as Phoenix's API does" in message
+
+
+def test_first_contact_outlasts_a_hiccup_whatever_retry_seconds_says(record, fake_phoenix):
+    fake_phoenix.faults.inject(Status(502), times=2)
+
+    record(ONE_TASK, retry_seconds=0)
+
+    assert fake_phoenix.scores() == [("a", 1.0)]
+
+
+def test_an_exact_name_needs_one_agent(record, fake_phoenix):
+    scenario = Scenario(tasks=["a"], agents=[Agent("one"), Agent("two")])
+
+    assert "has 2 agent configurations" in record.refusal(scenario, experiment_name="x")
+    assert fake_phoenix.requests.writes == []

@@ -1,0 +1,183 @@
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from phoenix_harbor_fakes.phoenix import Drop, LoseReply, Status
+from phoenix_harbor_fakes.simulator import Finish, JobFailed, Scenario, Trajectory, Trial
+from tests.promise import check_promise
+
+JOB = Scenario(tasks=["a", "b", "c"], repetitions=2)
+WRITES = ["/v1/datasets/upload", "*/experiments", "*/runs", "*_evaluations", "/v1/traces"]
+
+
+def test_a_quarter_of_all_requests_fail(record, fake_phoenix):
+    faults = [Status(429, retry_after=0), Status(502), Status(503), Drop(), LoseReply()]
+    rule = fake_phoenix.faults.randomly(faults, probability=0.25, seed=3)
+
+    check_promise(fake_phoenix, record(JOB, retry_seconds=10))
+    assert rule.fired > 5
+
+
+@pytest.mark.parametrize("path", WRITES)
+@pytest.mark.parametrize("trace_mode", ["atif", None])
+def test_a_write_whose_reply_is_lost_is_not_doubled(record, fake_phoenix, path, trace_mode):
+    fake_phoenix.faults.inject(LoseReply(), "POST", path)
+
+    record(Scenario(tasks=["a"]), trace_mode=trace_mode)
+
+    assert (len(fake_phoenix.experiments), len(fake_phoenix.datasets[0].versions)) == (1, 1)
+    assert [run.scores for run in fake_phoenix.runs] == [{"reward": 1, "infra_ok": 1}]
+
+
+def test_retry_after_is_honoured(record, fake_phoenix):
+    arrivals = []
+
+    def throttle_once(request):
+        arrivals.append(time.monotonic())
+        return Status(429, retry_after=1) if len(arrivals) == 1 else None
+
+    fake_phoenix.faults.decide(throttle_once, "POST", "*/runs")
+
+    record(Scenario(tasks=["a"]), retry_seconds=5)
+
+    assert arrivals[1] - arrivals[0] >= 1
+
+
+def test_trials_never_wait_for_phoenix(record, simulator, fake_phoenix):
+    outage = fake_phoenix.faults.inject(Status(503), "POST", "*/runs", times=None)
+
+    class EndsTheOutage:
+        async def on_job_start(self, job):
+            pass
+
+        async def on_job_end(self, result):
+            assert fake_phoenix.runs == []
+            outage.end()
+
+    job = simulator.play_sync(
+        replace(JOB, concurrency=1), [EndsTheOutage(), record.plugin(retry_seconds=60)]
+    )
+
+    check_promise(fake_phoenix, job)
+
+
+def test_spans_that_a_restart_loses_are_sent_again(record, fake_phoenix):
+    fake_phoenix.span_queue.hold()
+    lost = []
+
+    def restart_midway(request):
+        if not lost and fake_phoenix.span_queue.waiting > 250:
+            fake_phoenix.span_queue.store(30)
+            lost.append(fake_phoenix.span_queue.waiting)
+            fake_phoenix.lose_memory()
+
+    fake_phoenix.faults.decide(restart_midway, "POST", "/graphql")
+
+    job = record(Scenario(tasks=["a", "b"], trajectory=Trajectory(turns=700, tool_result_bytes=10)))
+
+    assert lost[0] > 200
+    check_promise(fake_phoenix, job)
+
+
+def test_unconfirmed_spans_are_bounded(record, fake_phoenix):
+    fake_phoenix.span_queue.hold()
+    backlog = []
+
+    def store_on_every_check(request):
+        backlog.append(fake_phoenix.span_queue.waiting)
+        fake_phoenix.span_queue.store(fake_phoenix.span_queue.waiting)
+
+    fake_phoenix.faults.decide(store_on_every_check, "POST", "/graphql")
+
+    job = record(Scenario(tasks=["a"], trajectory=Trajectory(turns=1500, tool_result_bytes=10)))
+
+    assert max(backlog) <= 1700
+    check_promise(fake_phoenix, job)
+
+
+@pytest.mark.parametrize("fault", [Status(503), Status(413)])
+def test_a_trace_never_stops_the_job_and_a_resume_sends_it(record, fake_phoenix, capsys, fault):
+    with fake_phoenix.faults.inject(fault, "POST", "/v1/traces", times=None):
+        job = record(JOB, retry_seconds=0.1)
+
+    assert (job.exit_code, fake_phoenix.traces) == (0, [])
+    assert all(run.trace_id for run in fake_phoenix.runs)
+    assert f"phoenix-harbor ingest {job.folder} --endpoint" in capsys.readouterr().err
+    check_promise(fake_phoenix, record.resume(job))
+
+
+def test_spans_that_are_never_stored_are_reported(record, fake_phoenix, capsys):
+    fake_phoenix.span_queue.hold()
+
+    record(Scenario(tasks=["a"]), retry_seconds=0)
+
+    printed = capsys.readouterr()
+    assert "traces stored 0/1" in printed.out
+    assert "accepted spans but did not store them" in printed.err
+
+
+@pytest.mark.parametrize(("path", "nth"), [("*/runs", 6), ("*_evaluations", 12)])
+def test_a_refused_last_write_fails_the_job_and_a_resume_repairs_it(
+    record, fake_phoenix, path, nth
+):
+    fake_phoenix.faults.inject(Status(422), "POST", path, nth=nth)
+
+    with pytest.raises(JobFailed) as failure:
+        record(JOB)
+
+    job = failure.value.result
+    assert len(job.trials) == 6
+    assert f"harbor job resume -p {job.folder} --plugin phoenix" in str(job.error)
+    check_promise(fake_phoenix, record.resume(job))
+
+
+def test_after_a_failed_write_running_trials_finish_and_none_starts(
+    record, simulator, fake_phoenix
+):
+    held = [Trial("b", [Finish(gate="b")]), Trial("c", [Finish(gate="c")])]
+    scenario = Scenario(tasks=["a", "b", "c", "d", "e"], trials=held, concurrency=2)
+    refused = threading.Event()
+    plugin = record.plugin()
+
+    def refuse_the_first(request):
+        if not refused.is_set():
+            simulator.gate("c").wait()
+            refused.set()
+            return Status(400)
+        return None
+
+    def release_one_by_one():
+        refused.wait(30)
+        while not plugin._recording._recorder.failures:
+            time.sleep(0.01)
+        simulator.gate("b").release()
+        while not fake_phoenix.runs:
+            time.sleep(0.01)
+        simulator.gate("c").release()
+
+    fake_phoenix.faults.decide(refuse_the_first, "POST", "*/runs")
+    threading.Thread(target=release_one_by_one, daemon=True).start()
+
+    job = simulator.play_sync(scenario, [plugin], check=False)
+
+    assert (job.exit_code, job.rewards()) == (1, [("a", 1), ("b", 1), ("c", 1)])
+    assert fake_phoenix.scores() == [("b", 1), ("c", 1)]
+    assert "1 finished trial(s) are missing from Phoenix" in str(job.error)
+    check_promise(fake_phoenix, record.resume(job))
+
+
+def test_without_fail_fast_the_job_goes_on_and_ingest_fills_the_gap(
+    record, ingest, fake_phoenix, capsys
+):
+    with fake_phoenix.faults.inject(Status(503), "POST", "*/runs", nth=3, times=None):
+        job = record(JOB, fail_fast=False, retry_seconds=0.05)
+
+    assert (job.exit_code, len(job.trials), len(fake_phoenix.runs)) == (0, 6, 2)
+    assert f"phoenix-harbor ingest {job.folder}" in capsys.readouterr().err
+    fake_phoenix.requests.clear()
+    assert ingest(job.folder)[0] == 0
+    check_promise(fake_phoenix, job)
+    assert len(fake_phoenix.requests.matching("POST", "*/runs")) == 4
+    assert len(fake_phoenix.requests.matching("POST", "/v1/traces")) == 4
