@@ -68,6 +68,8 @@ _OTHER_SHAPES = (
         MASK,
     ),
 )
+# All that a resume or an ingest learns of a secret from a saved config: its two ends.
+_SAVED_BY_HARBOR = re.compile(r"(.{4})\*{4}(.{3})")
 _TOKEN_BYTES = bytes(chr(b).isalnum() or chr(b) in "_-+/." for b in range(128)) + bytes(128)
 _LONG_WORD = b"\1" * 19
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -77,10 +79,17 @@ _LARGEST_INTEGER = 2**63 - 1
 class Masker:
     """Masks the given secrets, this host's, and tokens of well-known shapes."""
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        values = {storable(secret) for secret in (*secrets, *secrets_in(os.environ))}
+    def __init__(self, secrets: Iterable[str] = (), *, of_this_host: bool = True) -> None:
+        hosts = secrets_in(os.environ) if of_this_host else ()
+        values = {storable(secret) for secret in (*secrets, *hosts)}
         spellings = {s for v in values for s in (v, json.dumps(v)[1:-1], quote(v, safe=""))}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
+        self._short_shapes = _OTHER_SHAPES + tuple(
+            (ends[1], re.compile(rf"{re.escape(ends[1])}\S{{2,300}}?{re.escape(ends[2])}"), MASK)
+            for ends in map(_SAVED_BY_HARBOR.fullmatch, sorted(values))
+            if ends
+        )
+        self._all_shapes = _LONG_SHAPES + self._short_shapes
 
     def __call__[T](self, value: T, seen: dict[str, str] | None = None) -> T:
         """A clean copy of text, a JSON value or a record. `seen` spares work on repeated text."""
@@ -111,7 +120,7 @@ class Masker:
             if secret in text:
                 text = text.replace(secret, MASK)
         has_long_word = _LONG_WORD in text.encode().translate(_TOKEN_BYTES)
-        for sign, pattern, mark in _OTHER_SHAPES + _LONG_SHAPES if has_long_word else _OTHER_SHAPES:
+        for sign, pattern, mark in self._all_shapes if has_long_word else self._short_shapes:
             if sign in text:
                 text = pattern.sub(mark, text)
         return text

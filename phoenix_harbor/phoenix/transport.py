@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
@@ -22,6 +23,7 @@ from phoenix_harbor.errors import Refused, Unavailable
 CHECK_ENDPOINT = (
     "Check that Phoenix is running and that endpoint or PHOENIX_COLLECTOR_ENDPOINT names it."
 )
+_LASTING = re.compile("cannot perform|read.only|not found", re.IGNORECASE)
 _CONNECTIONS = 16
 _SHOWN_OF_A_BODY = 200
 
@@ -103,7 +105,7 @@ class Transport:
         if "already exists" in cause:
             raise Refused(cause, 409)
         # GraphQL answers 200 even when the database is down.
-        if reply["errors"][0].get("path") and "permission" not in cause:
+        if reply["errors"][0].get("path") and not _LASTING.search(cause):
             raise Unavailable(f"Phoenix at {self.url} failed a GraphQL request: {cause}")
         raise Refused(f"Phoenix at {self.url} refused a GraphQL request: {cause}", 400)
 

@@ -124,6 +124,12 @@ def test_a_viewer_reads_but_cannot_write(guarded):
     assert error["message"] == "Viewers cannot perform this action"
 
 
+def test_a_key_can_ask_for_its_role(guarded):
+    roles = [data(client.get("/v1/user"))["role"] for client in (guarded.writer, guarded.viewer)]
+
+    assert roles == ["SYSTEM", "VIEWER"]
+
+
 def test_a_full_queue_is_503_though_one_request_may_overshoot(guarded, project):
     phoenix, trace_id = guarded.writer, token_hex(16)
 

@@ -127,6 +127,24 @@ def test_splits_are_listed_and_their_ids_select_examples(phoenix, setup):
     assert list(phoenix.examples(setup.dataset, split=own["id"])) == ["b"]
 
 
+def test_a_split_made_by_mutation_adds_to_the_others_and_makes_no_version(phoenix, setup):
+    mutation = """mutation($n:String!,$e:[ID!]!){made:createDatasetSplitWithExamples(
+        input:{name:$n,color:"#000000",exampleIds:$e}){datasetSplit{name}}}"""
+    older, name = unique(), unique()
+    phoenix.upload(setup.name, {"b": {"q": 2}}, "append", splits=[older])
+    versions = data(phoenix.get(f"/v1/datasets/{setup.dataset}/versions"))
+
+    made = phoenix.graphql(mutation, n=name, e=[setup.b])
+    [again] = phoenix.graphql(mutation, n=name, e=[setup.a])["errors"]
+    [unknown] = phoenix.graphql(mutation, n=unique(), e=[unknown_id("DatasetExample")])["errors"]
+
+    assert made["data"]["made"] == {"datasetSplit": {"name": name}}
+    assert again["message"] == f"A dataset split named '{name}' already exists."
+    assert unknown["message"] == "One or more dataset examples were not found."
+    assert [list(phoenix.examples(setup.dataset, split=s)) for s in (older, name)] == [["b"]] * 2
+    assert data(phoenix.get(f"/v1/datasets/{setup.dataset}/versions")) == versions
+
+
 def test_a_dataset_lists_its_experiments_newest_first(phoenix, setup):
     newer = data(phoenix.create_experiment(setup.dataset))["id"]
 

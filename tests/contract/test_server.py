@@ -192,3 +192,9 @@ def test_the_default_project_always_exists(phoenix):
 
     assert said(refused) == (403, "The default project cannot be deleted")
     assert data(phoenix.get("/v1/projects/default"))["description"] == "Default project"
+
+
+def test_the_user_is_anonymous_unless_keys_are_in_use(phoenix):
+    expected = "LOCAL" if phoenix.api_key else "ANONYMOUS"
+
+    assert data(phoenix.get("/v1/user"))["auth_method"] == expected

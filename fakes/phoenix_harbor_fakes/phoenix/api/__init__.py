@@ -22,6 +22,15 @@ def _version(call: Call) -> Response:
     return PlainTextResponse(call.profile.server_version)
 
 
+@_routes.add("GET", "/v1/user")
+def _user(call: Call) -> Response:
+    if not call.signed_in:
+        return reply({"data": {"auth_method": "ANONYMOUS"}})
+    return reply(
+        {"data": {"auth_method": "LOCAL", "role": "SYSTEM" if call.may_write else "VIEWER"}}
+    )
+
+
 ROUTES: list[Route] = [
     *_routes,
     *(
@@ -72,7 +81,7 @@ class Api:
         if role == "viewer" and request.is_write and request.path != "/graphql":
             raise Refusal(403, "Viewers cannot perform this action.")
         with self._store.lock:
-            call = Call(self._store, request, found.groupdict(), may_write=role == "writer")
+            call = Call(self._store, request, found.groupdict(), role=role)
             if route.needs_storage:
                 call.require_storage()
             try:

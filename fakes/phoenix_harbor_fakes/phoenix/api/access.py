@@ -4,7 +4,7 @@ from typing import Literal
 
 from ..request_log import Request
 
-type Role = Literal["writer", "viewer"]
+type Role = Literal["anonymous", "writer", "viewer"]
 
 
 class Keys:
@@ -16,7 +16,7 @@ class Keys:
 
     def role(self, request: Request) -> Role | None:
         if not self._api_key:
-            return "writer"
+            return "anonymous"
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None

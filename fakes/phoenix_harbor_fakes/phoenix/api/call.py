@@ -17,6 +17,7 @@ from ..errors import Crash, Refusal, SchemaError, Unimplemented
 from ..request_log import Request
 from ..state.ids import decode, row_of
 from ..state.store import Store
+from .access import Role
 
 STORAGE_LOCKED = (
     "Database operations are disabled due to insufficient storage. "
@@ -40,14 +41,15 @@ class Paging(Model):
 
 class Call:
     def __init__(
-        self, store: Store, request: Request, path: Mapping[str, str], *, may_write: bool
+        self, store: Store, request: Request, path: Mapping[str, str], *, role: Role | None
     ) -> None:
         self.store = store
         self.profile = store.profile
         self.columns = store.columns
         self.request = request
         self.path = path
-        self.may_write = may_write
+        self.may_write = role in ("anonymous", "writer")
+        self.signed_in = role in ("writer", "viewer")
 
     def require_storage(self) -> None:
         if self.store.storage_locked:

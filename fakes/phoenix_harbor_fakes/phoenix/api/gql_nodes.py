@@ -30,8 +30,11 @@ class Graph:
             "node": lambda _, **given: self._node(given["id"]),
             "getTraceByOtelId": lambda _, **given: self._trace(given["traceId"]),
             "datasetSplits": _connection(lambda: list(self._datasets.split_ids), self._split),
-            "createDataset": self._mutation(self._create_dataset),
-            "patchDataset": self._mutation(self._patch_dataset),
+            "createDataset": self._mutation("dataset", self._create_dataset, self._dataset),
+            "patchDataset": self._mutation("dataset", self._patch_dataset, self._dataset),
+            "createDatasetSplitWithExamples": self._mutation(
+                "datasetSplit", self._create_split, self._split
+            ),
         }
 
     def _node(self, id_: str) -> object:
@@ -120,14 +123,16 @@ class Graph:
             "spans": _connection(lambda: spans[::-1], _span, newest_first=True),
         }
 
-    def _mutation(self, change: Callable[[JsonObject], Dataset]) -> Callable[..., JsonObject]:
+    def _mutation[T](
+        self, field: str, change: Callable[[JsonObject], T], show: Callable[[T], JsonObject]
+    ) -> Callable[..., JsonObject]:
         def resolve(_: object, **given: JsonObject) -> JsonObject:
             if not self._call.may_write:
                 raise GraphQLError("Viewers cannot perform this action")
             if self._call.store.storage_locked:
                 raise GraphQLError(STORAGE_LOCKED)
             try:
-                return {"dataset": self._dataset(change(given["input"]))}
+                return {field: show(change(given["input"]))}
             except Crash as crash:
                 raise GraphQLError(UNEXPECTED) from crash
 
@@ -138,6 +143,17 @@ class Graph:
             raise GraphQLError(f"A dataset named {given['name']!r} already exists.")
         metadata = given.get("metadata") or {}
         return self._datasets.create(given["name"], given.get("description"), metadata)
+
+    def _create_split(self, given: JsonObject) -> str:
+        name: str = given["name"].strip()
+        if not name:
+            raise GraphQLError("Name cannot be empty")
+        if not self._datasets.examples.keys() >= set(given["exampleIds"]):
+            raise GraphQLError("One or more dataset examples were not found.")
+        if name in self._datasets.split_ids:
+            raise GraphQLError(f"A dataset split named '{name}' already exists.")
+        self._datasets.create_split(name, set(given["exampleIds"]))
+        return name
 
     def _patch_dataset(self, given: JsonObject) -> Dataset:
         dataset = self._datasets.by_id.get(given.pop("datasetId"))

@@ -94,6 +94,13 @@ class Datasets:
             raise Refusal(404, f"Dataset splits not found: {', '.join(unknown)}")
         return [self.split_names[id_] for id_ in ids] + sorted(set(names))
 
+    def create_split(self, name: str, node_ids: set[str]) -> None:
+        names = self._register(frozenset([name]))
+        for dataset in list(self.by_id.values()):
+            members = node_ids & {key for version in dataset.versions for key in version.examples}
+            joined = {key: dataset.splits.get(key, frozenset()) | names for key in members}
+            self.save(replace(dataset, splits={**dataset.splits, **joined}))
+
     def upload(self, upload: Upload) -> Outcome:
         contents = [_content(row) for row in upload.rows]
         dataset = self.named(upload.name)

@@ -1,0 +1,36 @@
+import json
+from itertools import count
+
+import pytest
+
+from tests.traces.atif import RESULT
+
+
+@pytest.fixture
+def trial_folder(tmp_path):
+    """Makes a finished trial's folder with the given files in `agent/`."""
+    numbers = count()
+
+    def make(main=None, files=None):
+        folder = tmp_path / f"trial-{(number := next(numbers))}"
+        (folder / "agent").mkdir(parents=True)
+        (folder / "result.json").write_text(json.dumps(RESULT | {"id": f"id-{number}"}))
+        for name, content in ({"trajectory.json": main} | (files or {})).items():
+            if content is not None:
+                raw = content if isinstance(content, bytes) else json.dumps(content).encode()
+                (folder / "agent" / name).write_bytes(raw)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def traced(trial_folder, ingest, fake_phoenix):
+    """The trace that Phoenix ends up with for a trajectory, or None."""
+
+    def record(main, files=None, *flags):
+        assert ingest(trial_folder(main, files), *flags)[0] == 0
+        trace_id = fake_phoenix.runs[-1].trace_id
+        return trace_id and fake_phoenix.trace(trace_id)
+
+    return record

@@ -1,0 +1,218 @@
+import json
+import re
+
+import pytest
+from openinference.semconv import trace as conventions
+
+from tests.traces.atif import (
+    agent,
+    atif,
+    inputs,
+    named,
+    of_kind,
+    prompt_tokens,
+    result,
+    system,
+    user,
+)
+
+THREE_CALLS = atif(
+    system("Rules."),
+    user("Go."),
+    agent("One.", [("c1", "ls")], [result("c1", "files")]),
+    agent("Two.", [("c2", "cat")], [result("c2", "text")]),
+    agent("Three."),
+    agent={"tool_definitions": [{"type": "function", "function": {"name": "ls"}}]},
+)
+
+
+def test_a_model_call_holds_what_is_new_and_how_much_came_before(traced):
+    first, second, third = of_kind(traced(THREE_CALLS), "LLM")
+
+    assert inputs(first) == [("system", "Rules."), ("user", "Go.")]
+    assert inputs(third) == [("assistant", "Two."), ("tool", "text")]
+    assert [s.metadata["atif"]["earlier_messages"] for s in (first, second, third)] == [0, 2, 4]
+    assert json.loads(third.attributes["input.value"])["earlier_messages"] == 4
+    assert third.metadata["atif"]["input_source"] == "reconstructed"
+    assert third.attributes["llm.input_messages.1.message.tool_call_id"] == "c2"
+    assert (
+        second.attributes["llm.output_messages.0.message.tool_calls.0.tool_call.function.name"]
+        == "cat"
+    )
+    assert ["tools" in span.nested_attributes["llm"] for span in (first, second)] == [True, False]
+
+
+def test_full_inputs_repeat_the_history(traced):
+    third = of_kind(traced(THREE_CALLS, None, "--llm-inputs", "full"), "LLM")[2]
+
+    assert [text for _, text in inputs(third)] == ["Rules.", "Go.", "One.", "files", "Two.", "text"]
+    assert "tools" in third.nested_attributes["llm"]
+
+
+def test_attribute_names_are_openinferences(traced):
+    metrics = {"prompt_tokens": 1, "completion_tokens": 1, "cached_tokens": 1, "cost_usd": 0.1}
+    metrics["extra"] = {"cache_write_tokens": 1, "reasoning_tokens": 1}
+    steps = [*THREE_CALLS["steps"], agent(metrics=metrics, reasoning_content="Hm.")]
+    groups = [group for name, group in vars(conventions).items() if name.endswith("Attributes")]
+    official = {
+        value for group in groups for value in vars(group).values() if isinstance(value, str)
+    }
+
+    trace = traced(THREE_CALLS | {"steps": steps})
+
+    keys = {
+        key for span in trace.spans for key in span.attributes if not key.startswith("metadata")
+    }
+    parts = {part for key in keys for part in re.split(r"\.\d+\.", key)}
+    assert parts - official == set()
+
+
+def test_bytes_grow_in_step_with_the_trajectory(traced, fake_phoenix):
+    def sent(turns):
+        fake_phoenix.requests.clear()
+        traced(
+            atif(
+                user(),
+                *(agent(f"{n}", [("c", "ls")], [result("c", f"{n:03} " * 200)]) for n in range(turns)),
+            )
+        )
+        return sum(len(r.content) for r in fake_phoenix.requests.matching("POST", "/v1/traces"))
+
+    assert sent(100) < 11 * sent(10)
+
+
+def test_messages_that_no_model_call_saw_are_still_stored(traced):
+    replace = {"context_management": {"type": "compaction", "boundary": "replace"}}
+    steps = [
+        user(),
+        agent(),
+        user("Dropped."),
+        system("Compacted.", {"content": "Summary."}, extra=replace),
+    ]
+
+    trace = traced(atif(*steps, agent(), system("Goodbye.")), None, "--llm-inputs", "full")
+
+    assert inputs(of_kind(trace, "LLM")[1]) == [(None, '{"observation": {"content": "Summary."}}')]
+    unheard = named(trace, "coder").metadata["atif"]["messages_in_no_input"]
+    assert [message["content"] for message in unheard] == ["Dropped.", "Goodbye."]
+
+
+def test_results_go_to_the_call_that_they_name_in_order(traced):
+    results = [result("b", "first"), result("a", "other"), result("b", "second")]
+
+    trace = traced(atif(agent("", [("a", "ls"), ("b", "cat"), ("c", "rm")], results)))
+
+    outputs = {span.name: span.attributes.get("output.value") for span in of_kind(trace, "TOOL")}
+    assert outputs == {"ls": "other", "cat": "first\nsecond", "rm": None}
+    assert json.loads(named(trace, "ls").attributes["input.value"]) == {"of": "ls"}
+
+
+@pytest.mark.parametrize(
+    ("calls", "call_id"),
+    [
+        ([("a", "ls")], None),
+        ([("a", "ls")], "z"),
+        ([("a", "ls"), ("a", "ls")], "a"),
+        ([(None, "ls")] * 2, None),
+    ],
+    ids=["no id", "unknown id", "repeated id", "calls without ids"],
+)
+def test_any_other_result_gets_no_tool_and_no_role(traced, calls, call_id):
+    trace = traced(atif(agent("Run.", calls, [result(call_id, "loose")]), agent()))
+
+    assert [span.attributes.get("output.value") for span in of_kind(trace, "TOOL")] == [None] * len(
+        calls
+    )
+    assert (
+        json.loads(named(trace, "iteration 1").attributes["output.value"])["results"][0]["content"]
+        == "loose"
+    )
+    role, content = inputs(of_kind(trace, "LLM")[1])[-1]
+    assert (role, json.loads(content)["observation"]["content"]) == (None, "loose")
+
+
+def test_a_result_saved_as_an_agent_step_is_no_model_call(traced):
+    trace = traced(atif(agent("", [("a", "ls")]), agent("files", extra={"source_call_id": "a"})))
+
+    assert named(trace, "iteration 2").attributes["output.value"] == "files"
+    assert "output.value" not in named(trace, "ls").attributes
+    assert len(of_kind(trace, "LLM")) == 1
+
+
+def test_an_empty_message_keeps_reasoning_and_calls_and_gains_no_text(traced):
+    [call] = of_kind(traced(atif(agent("", [("a", "ls")], reasoning_content="Look first."))), "LLM")
+
+    [message] = [m["message"] for m in call.nested_attributes["llm"]["output_messages"]]
+    assert "content" not in message
+    assert message["contents"] == [
+        {"message_content": {"type": "reasoning", "text": "Look first."}}
+    ]
+    assert len(message["tool_calls"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "tokens"),
+    [("claude-code", None, 107), ("claude-code", 1, 307), ("terminus-2", None, 307)],
+)
+def test_only_claude_codes_split_responses_count_once(traced, name, count, tokens):
+    parts = [
+        agent("", tokens=100),
+        agent("A", [("a", "ls")], tokens=100),
+        agent("B", [("b", "rm")], tokens=100),
+    ]
+
+    trace = traced(
+        atif(user(), *(p | {"llm_call_count": count} for p in parts), agent(tokens=7), name=name)
+    )
+
+    assert prompt_tokens(trace) == tokens
+    assert [span.name for span in of_kind(trace, "TOOL")] == ["ls", "rm"]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"cache_creation_input_tokens": 30, "output_tokens_details": {"thinking_tokens": 4}},
+        {"cache_write_input_tokens": 30, "reasoning_output_tokens": 4},
+        {"cache_write_tokens": 30, "reasoning_tokens": 4},
+        {"cache_write": 30, "thoughts_tokens": 4},
+    ],
+)
+def test_token_details_are_kept_as_reported(traced, extra):
+    metrics = {"prompt_tokens": 4, "completion_tokens": 9, "cached_tokens": 500, "extra": extra}
+
+    [call] = of_kind(traced(atif(agent(metrics=metrics))), "LLM")
+
+    assert call.nested_attributes["llm"]["token_count"] == {
+        "prompt": 4,
+        "completion": 9,
+        "total": 13,
+        "prompt_details": {"cache_read": 500, "cache_write": 30},
+        "completion_details": {"reasoning": 4},
+    }
+
+
+def test_what_the_file_lacks_stays_absent(traced):
+    [call] = of_kind(traced(atif(agent(), model=None)), "LLM")
+
+    assert {"token_count", "cost", "model_name"}.isdisjoint(call.nested_attributes["llm"])
+
+
+def test_media_is_referred_to_and_never_sent(traced, fake_phoenix):
+    pixels = "iVBORw0KGgo" + "QUJD" * 500
+    parts = [
+        {"type": "text", "text": "See."},
+        {"type": "audio", "source": {"media_type": "audio/wav", "path": "clip.wav"}},
+        {"type": "image", "source": {"media_type": "image/png", "data": "SECRETPIXELS"}},
+        {"type": "image_url", "image_url": {"url": "data:image/bmp;base64,SECRETPIXELS"}},
+    ]
+
+    trace = traced(
+        atif(user(parts), agent("", [("a", "shot")], [result("a", f'{{"png": "{pixels}"}}')]))
+    )
+
+    assert json.loads(inputs(of_kind(trace, "LLM")[0])[0][1])[:2] == parts[:2]
+    assert named(trace, "shot").attributes["output.value"] == '{"png": "[media omitted]"}'
+    assert not any(
+        b"SECRETPIXELS" in r.content or b"QUJD" in r.content for r in fake_phoenix.requests
+    )
