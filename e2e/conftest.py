@@ -1,7 +1,6 @@
 import pickle
 import shutil
 from contextlib import ExitStack, closing, contextmanager
-from uuid import uuid4
 
 import pytest
 from phoenix.client import Client
@@ -9,8 +8,10 @@ from playwright.sync_api import sync_playwright
 
 from devtools import wheel
 from devtools.environments import PHOENIX
+from devtools.proxy import Proxy
 from e2e.support.artifacts import Artifacts
 from e2e.support.commands import Commands
+from e2e.support.jobs import Jobs, new_dataset_name
 from e2e.support.matrix import Combination, Matrix
 from e2e.support.run import Run, new_run
 from e2e.support.sandbox import SandboxTasks
@@ -142,7 +143,19 @@ def commands(open_commands, tmp_path):
 
 @pytest.fixture
 def dataset_name():
-    return f"dataset-{uuid4().hex[:8]}"
+    return new_dataset_name()
+
+
+@pytest.fixture
+def jobs(commands, dataset_name):
+    return Jobs(commands, dataset_name)
+
+
+@pytest.fixture
+def proxy(phoenix_container):
+    """In front of the shared Phoenix. A command goes through it with `env=pointing_at(proxy)`."""
+    with Proxy(phoenix_container.url) as proxy:
+        yield proxy
 
 
 @pytest.fixture

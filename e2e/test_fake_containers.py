@@ -2,33 +2,32 @@
 
 import json
 
-from e2e.support.sandbox import trial_results
+from e2e.support.promise import check_promise
+from e2e.support.readback import content
 
 SCENARIO = {
+    "name": "job",
+    "max_retries": 1,
+    "trajectory": {"turns": 3, "subagents": 1},
+    "tasks": ["fix-build", "sort-logs", {"name": "release", "steps": ["build", "publish"]}],
     "trials": [
-        {"task": "fix-build", "attempts": [{"reward": 1}]},
-        {"task": "sort-logs", "attempts": [{"reward": 0}]},
-    ]
+        {"task": "fix-build", "attempts": [{"error": "RuntimeError"}, {"reward": 0.5}]},
+        {"task": "sort-logs", "attempts": [{"error": "AgentTimeoutError", "reward": 0}]},
+    ],
 }
 
 
-def test_the_fake_serves_the_official_client(fake_containers, client_for, dataset_name):
-    client = client_for(fake_containers.url)
+def test_one_job_leaves_the_same_in_the_fake_and_in_the_real_phoenix(
+    fake_containers, commands, client, client_for, dataset_name
+):
+    scenario = SCENARIO | {"dataset": {"name": dataset_name}}
+    (commands.folder / "scenario.json").write_text(json.dumps(scenario))
+    fake = client_for(fake_containers.url)
 
-    client.datasets.create_dataset(name=dataset_name, inputs=[{"animal": "heron"}])
+    for folder, endpoint in [("fake", fake_containers.FAKE), ("real", fake_containers.REAL)]:
+        arguments = ["scenario.json", "--folder", folder, "--plugin", "phoenix"]
+        fake_containers.simulate(commands, *arguments, endpoint=endpoint)
 
-    (example,) = client.datasets.get_dataset(dataset=dataset_name).examples
-    assert example["input"] == {"animal": "heron"}
-
-
-def test_the_simulator_leaves_a_job_folder_on_the_host(fake_containers, commands):
-    (commands.folder / "scenario.json").write_text(json.dumps(SCENARIO))
-
-    fake_containers.simulate(commands, "scenario.json", "--folder", "played")
-
-    (job,) = commands.folder.glob("played/jobs/*")
-    rewards = {
-        task: result["verifier_result"]["rewards"]["reward"]
-        for (_, task), result in trial_results(job).items()
-    }
-    assert rewards == {"fix-build": 1, "sort-logs": 0}
+    check_promise(fake, dataset_name, commands.folder / "fake/jobs/job")
+    check_promise(client, dataset_name, commands.folder / "real/jobs/job")
+    assert content(fake, dataset_name) == content(client, dataset_name)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from devtools.proxy import Proxy
 from phoenix_harbor_fakes.containers.server import PhoenixContainer
 
 type Variables = Mapping[str, str]
@@ -103,7 +104,6 @@ class Commands:
             command.kill()
 
 
-def pointing_at(phoenix: PhoenixContainer) -> dict[str, str]:
-    """The variables that send a command to this Phoenix."""
-    key = {"PHOENIX_API_KEY": phoenix.api_key} if phoenix.api_key else {}
-    return {"PHOENIX_COLLECTOR_ENDPOINT": phoenix.url, **key}
+def pointing_at(server: PhoenixContainer | Proxy, key: str | None = None) -> dict[str, str]:
+    """The variables that send a command to this server."""
+    return {"PHOENIX_COLLECTOR_ENDPOINT": server.url} | ({"PHOENIX_API_KEY": key} if key else {})
