@@ -7,7 +7,7 @@ from typing import Any
 
 from phoenix_harbor.atif.model import Result, ToolCall, Trajectory
 from phoenix_harbor.mapping import messages
-from phoenix_harbor.mapping.events import Event, events_of
+from phoenix_harbor.mapping.events import TICK, Event, events_of
 from phoenix_harbor.mapping.messages import message_attributes, value_attributes
 from phoenix_harbor.mapping.spans import SpanFactory, known
 from phoenix_harbor.payloads import Span
@@ -101,14 +101,15 @@ class AgentSpans:
         if kind := event.operation:
             operation = self._operation(kind, event, parent)
             yield operation
-            if event.first.calls_model:
-                yield self._model_call(event, message, operation)
-            for step, time in zip(event.steps, event.times, strict=True):
-                for call in step.calls:
+            # Of spans that start together, Phoenix shows the one that it stored last first.
+            for step, time in reversed(list(zip(event.steps, event.times, strict=True))):
+                yield from self._subagents(_started_by(step.other_results), operation, time)
+                for call in reversed(step.calls):
                     tool = self._tool_call(call, time, operation)
                     yield tool
                     yield from self._subagents(_started_by(call.results), tool, time)
-                yield from self._subagents(_started_by(step.other_results), operation, time)
+            if event.first.calls_model:
+                yield self._model_call(event, message, operation)
         if _replaces_history(event):
             self._history, self._shown = [], 0
         else:
@@ -143,7 +144,7 @@ class AgentSpans:
         inputs = self._history[earlier:]
         attributes: Json = {"llm.model_name": model}
         attributes |= value_attributes("input", {"earlier_messages": earlier, "messages": inputs})
-        attributes |= message_attributes("input", inputs)
+        attributes |= message_attributes("input", messages.marker(earlier) + inputs)
         attributes |= value_attributes("output", answer.get("content") or answer.get("tool_calls"))
         attributes |= message_attributes("output", [answer])
         if reasoning := "\n\n".join(part.reasoning for part in event.steps if part.reasoning):
@@ -190,7 +191,7 @@ class AgentSpans:
         for trajectory in found:
             spans = AgentSpans(self._make, trajectory, time, full_inputs=self._full_inputs)
             yield from spans.under(parent)
-            time = spans.time.end
+            time = spans.time.end + TICK
 
 
 def _turns(events: list[Event]) -> list[list[Event]]:

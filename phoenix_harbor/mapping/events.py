@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from phoenix_harbor.atif.model import Step, Trajectory
 
 # Phoenix sorts spans by their start, so steps that share an instant are set apart by the least.
-_TICK = timedelta(microseconds=1)
+TICK = timedelta(microseconds=1)
 
 
 @dataclass(slots=True)
@@ -37,11 +37,11 @@ def events_of(trajectory: Trajectory, start: datetime) -> list[Event]:
     """`start` places the steps of a trajectory that has no timestamps."""
     splits_responses = trajectory.agent_name.lower().replace("_", "-").startswith("claude-code")
     stamps = (step.time for step in trajectory.steps if step.time and not step.copied)
-    clock = next(stamps, start) - _TICK
+    clock = next(stamps, start) - TICK
     events: list[Event] = []
     for step in trajectory.steps:
         if not step.copied:
-            clock = max(clock + _TICK, step.time or clock)
+            clock = max(clock + TICK, step.time or clock)
         if splits_responses and events and _same_response(events[-1].first, step):
             events[-1].steps.append(step)
             events[-1].times.append(clock)

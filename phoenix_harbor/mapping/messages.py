@@ -70,14 +70,23 @@ def observation(result: Result) -> Json:
     return {key: value for key, value in fields.items() if value}
 
 
+def marker(earlier: int) -> list[Json]:
+    """Without it, Phoenix's page would seem to show all that the model saw."""
+    return (
+        [{"content": f"[Earlier messages: {earlier}. See the previous LLM spans.]"}]
+        if earlier
+        else []
+    )
+
+
 def message_attributes(side: str, messages: list[Json]) -> Json:
     attributes: Json = {}
     for index, message in enumerate(messages):
         prefix = f"llm.{side}_messages.{index}.message."
-        if "role" not in message:
+        if "observation" in message:
             attributes[prefix + "content"] = message
             continue
-        attributes[prefix + "role"] = message["role"]
+        attributes[prefix + "role"] = message.get("role")
         if message.get("content"):
             attributes[prefix + "content"] = message["content"]
         if "tool_call_id" in message:

@@ -6,6 +6,7 @@ from datetime import datetime
 from phoenix_harbor.atif.logs import StageLogs, TrialLogs
 from phoenix_harbor.mapping import FORMAT, FORMAT_KEY
 from phoenix_harbor.mapping.agent_spans import AgentSpans
+from phoenix_harbor.mapping.events import TICK
 from phoenix_harbor.mapping.messages import value_attributes
 from phoenix_harbor.mapping.runs import TRIAL_ID
 from phoenix_harbor.mapping.scores import verifier_tail
@@ -121,7 +122,7 @@ class TrialSpans:
                     continue
                 spans = AgentSpans(make, trajectory, start, full_inputs=self._full_inputs)
                 yield from spans.under(parent, phase if len(chain) == 1 else None)
-                start = spans.time.end
+                start = spans.time.end + TICK
         if time := stage.verifier_time:
             rewards = dict(stage.rewards)
             output = verifier_tail(logs.verifier_output, self._mask) or rewards or None

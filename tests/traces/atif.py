@@ -46,7 +46,10 @@ def result(call_id, content, **fields):
 
 
 def of_kind(trace, kind):
-    return [span for span in trace.spans if span.kind == kind]
+    """In the order that Phoenix shows them."""
+    newest_first = trace.spans[::-1]
+    spans = sorted(newest_first, key=lambda span: span.start_time)
+    return [span for span in spans if span.kind == kind]
 
 
 def named(trace, name):

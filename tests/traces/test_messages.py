@@ -30,11 +30,15 @@ def test_a_model_call_holds_what_is_new_and_how_much_came_before(traced):
     first, second, third = of_kind(traced(THREE_CALLS), "LLM")
 
     assert inputs(first) == [("system", "Rules."), ("user", "Go.")]
-    assert inputs(third) == [("assistant", "Two."), ("tool", "text")]
+    assert inputs(third) == [
+        (None, "[Earlier messages: 4. See the previous LLM spans.]"),
+        ("assistant", "Two."),
+        ("tool", "text"),
+    ]
     assert [s.metadata["atif"]["earlier_messages"] for s in (first, second, third)] == [0, 2, 4]
     assert json.loads(third.attributes["input.value"])["earlier_messages"] == 4
     assert third.metadata["atif"]["input_source"] == "reconstructed"
-    assert third.attributes["llm.input_messages.1.message.tool_call_id"] == "c2"
+    assert third.attributes["llm.input_messages.2.message.tool_call_id"] == "c2"
     assert (
         second.attributes["llm.output_messages.0.message.tool_calls.0.tool_call.function.name"]
         == "cat"
@@ -73,7 +77,10 @@ def test_bytes_grow_in_step_with_the_trajectory(traced, fake_phoenix):
         traced(
             atif(
                 user(),
-                *(agent(f"{n}", [("c", "ls")], [result("c", f"{n:03} " * 200)]) for n in range(turns)),
+                *(
+                    agent(f"{n}", [("c", "ls")], [result("c", f"{n:03} " * 200)])
+                    for n in range(turns)
+                ),
             )
         )
         return sum(len(r.content) for r in fake_phoenix.requests.matching("POST", "/v1/traces"))

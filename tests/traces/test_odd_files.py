@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phoenix_harbor.atif.logs import read_logs
+from phoenix_harbor.fingerprint.sightings import sighting_of
 from phoenix_harbor.mapping.scores import scores_of
 from phoenix_harbor.mapping.trial_spans import TrialSpans
 from phoenix_harbor.masking import Masker
@@ -42,7 +43,14 @@ def test_a_file_as_people_save_it(traced, encoding):
 
 @pytest.mark.fake_phoenix("15", database="postgresql")
 def test_values_that_break_phoenix_lose_no_span(traced, fake_phoenix):
-    odd = {"nul\0": "a\0b", "half": "\ud83d", "nan": float("nan"), "big": 2**80, "a.².b": 1}
+    odd = {
+        "nul\0": "a\0b",
+        "half": "\ud83d",
+        "nan": float("nan"),
+        "big": 2**80,
+        "huge": 1e300,
+        "a.².b": 1,
+    }
     text = "\x1b[31mred\0 \ud83d"
     metrics = {"prompt_tokens": 2**31, "completion_tokens": -1, "cost_usd": float("inf")}
 
@@ -51,6 +59,7 @@ def test_values_that_break_phoenix_lose_no_span(traced, fake_phoenix):
     )
 
     assert len(trace.spans) == 7
+    assert named(trace, "iteration 1").metadata["atif"]["extra"]["huge"] == "1e+300"
     assert fake_phoenix.runs[0].output["messages"][0]["content"] == "\x1b[31mred\ufffd \ufffd"
     assert of_kind(trace, "LLM")[0].metadata["atif"]["usage"] == {"prompt": 2**31}
 
@@ -76,7 +85,7 @@ def test_a_subagent_referred_to_twice_or_by_its_sandbox_path_counts_once(traced)
         refers_to("/logs/agent/sub.json", "sub.json"), {"sub.json": atif(agent(), name="sub")}
     )
 
-    assert [span.name for span in of_kind(trace, "AGENT")] == ["coder", "sub"]
+    assert sorted(span.name for span in of_kind(trace, "AGENT")) == ["coder", "sub"]
 
 
 def test_a_trajectory_with_no_agent_step(traced, fake_phoenix):
@@ -219,7 +228,14 @@ def test_no_damage_to_a_trajectory_crashes_the_conversion(trial_folder, examples
         logs = read_logs(trial)
         spans = list(TrialSpans(trial, task, logs, "ab" * 16, mask, full_inputs=False))
 
-        assert scores_of(trial, task, logs, mask, usage_scores=True)
+        assert scores_of(
+            trial,
+            task,
+            logs,
+            mask,
+            usage_scores=True,
+            stamp={"of": sighting_of(trial, logs).digests},
+        )
         assert next_batch("p", "ab" * 16, iter(spans)).span_count == len(spans)
         assert all(span.start <= span.end for span in spans)
         known = {b""}

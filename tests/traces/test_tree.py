@@ -51,6 +51,9 @@ def test_the_whole_tree(traced):
         [
             "harbor.trial task [CHAIN]",
             "├── coder [AGENT]",
+            "│   ├── stray [AGENT]",
+            "│   │   └── iteration 1 [CHAIN]",
+            "│   │       └── LLM [LLM]",
             "│   ├── turn 1 [AGENT]",
             "│   │   ├── iteration 1 [CHAIN]",
             "│   │   │   ├── gpt-5 [LLM]",
@@ -60,9 +63,6 @@ def test_the_whole_tree(traced):
             "│   │   │   │           └── gpt-5 [LLM]",
             "│   │   │   └── ls [TOOL]",
             "│   │   └── iteration 2 [CHAIN]",
-            "│   ├── stray [AGENT]",
-            "│   │   └── iteration 1 [CHAIN]",
-            "│   │       └── LLM [LLM]",
             "│   └── turn 2 [AGENT]",
             "│       ├── system event 1 [CHAIN]",
             "│       └── compaction 1 [CHAIN]",
@@ -183,6 +183,6 @@ def test_a_simulated_user_is_traced_and_its_usage_is_not_the_agents(
     ingest(folder)
 
     [run], [trace] = fake_phoenix.runs, fake_phoenix.traces
-    assert [span.name for span in of_kind(trace, "AGENT")] == ["coder", "persona"]
+    assert sorted(span.name for span in of_kind(trace, "AGENT")) == ["coder", "persona"]
     assert run.output["messages"][0]["content"] == "Mine."
     assert run.evaluations["infra_ok"].metadata["input_tokens"] == 90

@@ -179,7 +179,7 @@ class Trace:
         return self._by_parent()[None]
 
     def tree(self) -> str:
-        """One line per span, with siblings in order of start."""
+        """One line per span, in the order of Phoenix's page: by start, and then newest first."""
         children = self._by_parent()
         lines = []
         # A stack, since a chain of spans can be deeper than Python's recursion limit.
@@ -200,6 +200,7 @@ class Trace:
     def _by_parent(self) -> dict[str | None, list[Span]]:
         stored = {span.span_id for span in self.spans}
         children = defaultdict(list)
-        for span in sorted(self.spans, key=lambda span: span.start_time):
+        newest_first = self.spans[::-1]
+        for span in sorted(newest_first, key=lambda span: span.start_time):
             children[span.parent_id if span.parent_id in stored else None].append(span)
         return children
