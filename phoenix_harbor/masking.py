@@ -1,7 +1,6 @@
 """Makes text safe to send or print: no secret, no media bytes, nothing that breaks Phoenix."""
 
 import json
-import math
 import os
 import re
 from collections.abc import Iterable
@@ -34,14 +33,16 @@ _TOKENS = {
     "AKIA": r"[A-Z0-9]{16}\b",
     "ASIA": r"[A-Z0-9]{16}\b",
     "AIza": r"[\w-]{35,}",
-    "ya29.": r"[\w-]{30,}",
-    "eyJ": r"(?<![_-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}",
+    "eyJ": r"(?<![_-]eyJ)[\w-]{16,}+\.[\w-]{8,}+\.[\w-]{8,}",
 }
 # How PNG, JPEG, GIF and WebP or WAV files begin in base64.
 _MEDIA_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
 
 
-def _shape(start: str, rest: str, mark: str) -> tuple[str, re.Pattern[str], str]:
+type Shape = tuple[str, re.Pattern[str], str]  # a sign to look for, the pattern, its mark
+
+
+def _shape(start: str, rest: str, mark: str) -> Shape:
     literal = re.escape(start)
     return start, re.compile(literal + _WORD_START.format(literal, literal) + rest, re.ASCII), mark
 
@@ -50,14 +51,15 @@ def _shape(start: str, rest: str, mark: str) -> tuple[str, re.Pattern[str], str]
 _LONG_SHAPES = (
     *(_shape(start, rest, MASK) for start, rest in _TOKENS.items()),
     *(_shape(start, r"[A-Za-z0-9+/]{60,}=*", MEDIA) for start in _MEDIA_STARTS),
-    ("earer ", re.compile(r"(earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*"), rf"\1{MASK}"),
 )
 _OTHER_SHAPES = (
+    _shape("ya29.", r"[\w-]{30,}", MASK),
     (
         ";base64,",
         re.compile(r"(data:(?:image|audio|video|application)/[\w.+-]{1,80};base64,)[\w+/]+=*"),
         rf"\1{MEDIA}",
     ),
+    ("earer ", re.compile(r"(earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*"), rf"\1{MASK}"),
     ("://", URL_PASSWORD, rf"\1{MASK}"),
     (
         "PRIVATE KEY",
@@ -70,10 +72,10 @@ _OTHER_SHAPES = (
 )
 # All that a resume or an ingest learns of a secret from a saved config: its two ends.
 _SAVED_BY_HARBOR = re.compile(r"(.{4})\*{4}(.{3})")
-_TOKEN_BYTES = bytes(chr(b).isalnum() or chr(b) in "_-+/." for b in range(128)) + bytes(128)
-_LONG_WORD = b"\1" * 19
+_TOKEN_BYTES = bytes(chr(b).isalnum() or chr(b) in "_-+/" for b in range(128)) + bytes(128)
+_LONG_WORD = re.compile(b"\1" * 19 + b"+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_LARGEST_INTEGER = 2**63 - 1
+_LARGEST_NUMBER = 2**63 - 1
 
 
 class Masker:
@@ -84,12 +86,11 @@ class Masker:
         values = {storable(secret) for secret in (*secrets, *hosts)}
         spellings = {s for v in values for s in (v, json.dumps(v)[1:-1], quote(v, safe=""))}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
-        self._short_shapes = _OTHER_SHAPES + tuple(
+        self._shapes = _OTHER_SHAPES + tuple(
             (ends[1], re.compile(rf"{re.escape(ends[1])}\S{{2,300}}?{re.escape(ends[2])}"), MASK)
             for ends in map(_SAVED_BY_HARBOR.fullmatch, sorted(values))
             if ends
         )
-        self._all_shapes = _LONG_SHAPES + self._short_shapes
 
     def __call__[T](self, value: T, seen: dict[str, str] | None = None) -> T:
         """A clean copy of text, a JSON value or a record. `seen` spares work on repeated text."""
@@ -102,16 +103,24 @@ class Masker:
                 known = seen[value] = self._text(value)
             return known
         if kind is dict:
-            return {self._clean(k, seen): self._clean(v, seen) for k, v in value.items()}
+            # Most keys and values have been seen before, and a look-up is cheaper than a call.
+            return {
+                (seen.get(key) or self._clean(key, seen)): (
+                    (type(item) is str and seen.get(item)) or self._clean(item, seen)
+                )
+                for key, item in value.items()
+            }
         if kind is list or kind is tuple:
             return kind([self._clean(item, seen) for item in value])
-        if kind is int:
-            return value if abs(value) <= _LARGEST_INTEGER else str(value)
-        if kind is float:
-            return value if math.isfinite(value) else str(value)
-        if is_dataclass(kind):
-            parts = {f.name: self._clean(getattr(value, f.name), seen) for f in fields(kind)}
-            return replace(value, **parts)
+        if kind is int or kind is float:
+            # PostgreSQL spells 1e300 in JSON as an integer, which Phoenix then cannot read back.
+            return value if abs(value) <= _LARGEST_NUMBER else str(value)
+        if value is not None and is_dataclass(kind):
+            # A record's own numbers go to columns, not into JSON.
+            parts = ((field.name, getattr(value, field.name)) for field in fields(kind))
+            return replace(
+                value, **{k: self._clean(v, seen) for k, v in parts if type(v) is not float}
+            )
         return value
 
     def _text(self, text: str) -> str:
@@ -119,11 +128,18 @@ class Masker:
         for secret in self._secrets:
             if secret in text:
                 text = text.replace(secret, MASK)
-        has_long_word = _LONG_WORD in text.encode().translate(_TOKEN_BYTES)
-        for sign, pattern, mark in self._all_shapes if has_long_word else self._short_shapes:
+        for sign, pattern, mark in _long_shapes_in(text) + self._shapes:
             if sign in text:
                 text = pattern.sub(mark, text)
         return text
+
+
+def _long_shapes_in(text: str) -> tuple[Shape, ...]:
+    """Those whose sign is in a long word. Looking there alone is several times quicker."""
+    encoded = text.encode()
+    runs = _LONG_WORD.finditer(encoded.translate(_TOKEN_BYTES))
+    words = b" ".join([encoded[run.start() : run.end()] for run in runs]).decode()
+    return tuple(shape for shape in _LONG_SHAPES if shape[0] in words) if words else ()
 
 
 def storable(text: str) -> str:

@@ -108,7 +108,9 @@ def _result(result: Json) -> Result:
         # Before v1.2 there was one reference, not a list.
         references=shallow(
             [references] if isinstance(references, dict) else loose.mappings(references)
-        ),
+        )
+        if references
+        else [],
     )
 
 
@@ -159,7 +161,8 @@ def _count(value: Any) -> int | None:
 
 
 def _extra(holder: Json) -> Json:
-    return shallow(loose.mapping(holder.get("extra")))
+    extra = loose.mapping(holder.get("extra"))
+    return extra and shallow(extra)
 
 
 def shallow[T](value: T) -> T:

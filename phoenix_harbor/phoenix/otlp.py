@@ -39,7 +39,7 @@ def next_batch(project: str, trace_id: str, spans: Iterator[Span]) -> Batch | No
             break
     if not encoded:
         return None
-    return Batch(gzip.compress(request.SerializeToString(), 5, mtime=0), len(encoded))
+    return Batch(gzip.compress(request.SerializeToString(), 3, mtime=0), len(encoded))
 
 
 def _encode(span: Span, message: trace_pb2.Span) -> int:

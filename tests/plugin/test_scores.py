@@ -21,6 +21,7 @@ def run_of(record, fake_phoenix):
     [
         (Finish(0), {"reward": 0, "infra_ok": 1}),
         (Finish({"reward": -2.5, "speed": 70}), {"reward": -2.5, "speed": 70, "infra_ok": 1}),
+        (Finish(1e300), {"reward": 1e300, "infra_ok": 1}),
         (Finish({"accuracy": 0.5}), {"accuracy": 0.5, "infra_ok": 1}),
         (Timeout(0.5), {"reward": 0.5, "infra_ok": 0}),
         (Crash("RuntimeError"), {"infra_ok": 0}),

@@ -89,6 +89,7 @@ def test_a_trial_whose_files_harbors_own_scrubbing_wrecks_is_still_recorded(
                 "xoxb-",
                 "AIza",
                 "glpat-",
+                "ya29.",
             ]
         ),
         "AKIA" + "A1B2" * 4,
