@@ -90,7 +90,7 @@ class Director:
             slot=slot,
             agent=replace(agent, model=settings["agent"]["model_name"]),
             outcome=outcomes[min(try_index, len(outcomes) - 1)],
-            step_names=[step.name for step in scripted_task.steps] if scripted_task else [],
+            step_names=[step.name for step in scripted_task.all_steps] if scripted_task else [],
             seed=json.dumps([self.scenario.seed, job, *slot, try_index]),
         )
         return part

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, model_validator
 
 from phoenix_harbor_fakes.simulator.outcomes import Trajectory
 from phoenix_harbor_fakes.simulator.rules import ANY_TASK, At, Interrupt, Trial
-from phoenix_harbor_fakes.simulator.schema import FileName, Record, record, repeated
+from phoenix_harbor_fakes.simulator.schema import FileName, Record, RecordsOrNames, record, repeated
 from phoenix_harbor_fakes.simulator.tasks import Dataset, Task
 
 
@@ -43,7 +43,7 @@ class Agent(Record):
 class Scenario(Record):
     _: KW_ONLY
     trials: list[Trial] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
+    tasks: RecordsOrNames[Task] = field(default_factory=list)
     agents: Annotated[list[Agent], Field(min_length=1)] = field(default_factory=lambda: [Agent()])
     dataset: Dataset = field(default_factory=Dataset)
     name: FileName | None = None  # None: the next free job-N
@@ -68,7 +68,7 @@ class Scenario(Record):
     @cached_property
     def all_tasks(self) -> dict[str, Task]:
         """Those in `tasks`, and a plain one for each other name in `trials`."""
-        tasks = {task.name: task for task in self.tasks}
+        tasks = {task.name: task for task in cast(list[Task], self.tasks)}
         for rule in self.trials:
             if rule.task != ANY_TASK and rule.task not in tasks:
                 tasks[rule.task] = Task(rule.task)
@@ -95,7 +95,7 @@ class Scenario(Record):
     def _cast_mistakes(self) -> Iterator[str]:
         if not self.all_tasks:
             yield "tasks: name at least one, here or in `trials`"
-        for name in repeated(task.name for task in self.tasks):
+        for name in repeated(task.name for task in cast(list[Task], self.tasks)):
             yield f"tasks: {name!r} is there twice"
         for key in repeated(agent.key for agent in self.agents):
             yield f"agents: two are called {key!r}; give each a `label`"
@@ -113,7 +113,7 @@ class Scenario(Record):
             tasks = (
                 self.all_tasks.values() if rule.task == ANY_TASK else [self.all_tasks[rule.task]]
             )
-            steps = {step.name for task in tasks for step in task.steps}
+            steps = {step.name for task in tasks for step in task.all_steps}
             for name, outcomes in (("attempts", rule.attempts), ("rerun", rule.rerun)):
                 for position, outcome in enumerate(outcomes):
                     for step in sorted(outcome.steps.keys() - steps):

@@ -2,8 +2,8 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable
-from typing import Annotated, Any, dataclass_transform
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, dataclass_transform
 
 from pydantic import AfterValidator, ConfigDict, model_validator
 from pydantic.dataclasses import dataclass
@@ -41,3 +41,10 @@ class Record:
 def record[T](cls: type[T]) -> type[T]:
     dataclass(cls, frozen=True, config=ConfigDict(extra="forbid", defer_build=True))
     return cls
+
+
+if TYPE_CHECKING:
+    type RecordsOrNames[T] = Sequence[T | str]
+else:
+    # Validation turns each name into its record.
+    RecordsOrNames = list

@@ -4,11 +4,11 @@ import json
 import tomllib
 from dataclasses import KW_ONLY, field
 from pathlib import PurePosixPath
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from phoenix_harbor_fakes.simulator.schema import FileName, Record, record, repeated
+from phoenix_harbor_fakes.simulator.schema import FileName, Record, RecordsOrNames, record, repeated
 
 
 @record
@@ -29,7 +29,7 @@ class Task(Record):
     name: FileName
     _: KW_ONLY
     instruction: str | None = None
-    steps: list[Step] = field(default_factory=list)
+    steps: RecordsOrNames[Step] = field(default_factory=list)
     reward_strategy: Literal["mean", "final"] | None = None
     toml: str = ""  # added to task.toml
     files: dict[str, str | bytes] = field(default_factory=dict)  # these replace generated ones
@@ -55,9 +55,13 @@ class Task(Record):
 
     @model_validator(mode="after")
     def _steps_differ(self) -> Self:
-        for name in repeated(step.name for step in self.steps):
+        for name in repeated(step.name for step in self.all_steps):
             raise ValueError(f"steps: {name!r} is there twice")
         return self
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return cast(list[Step], self.steps)
 
     def contents(self) -> dict[str, bytes]:
         """The task's folder. Nothing in it depends on an outcome."""
@@ -68,7 +72,7 @@ class Task(Record):
         }
         if self.instruction is not None or not self.steps:
             files["instruction.md"] = self.instruction or f"Complete the task {self.name}.\n"
-        for step in self.steps:
+        for step in self.all_steps:
             files[f"steps/{step.name}/instruction.md"] = (
                 step.instruction or f"Complete the step {step.name} of {self.name}.\n"
             )
@@ -81,7 +85,7 @@ class Task(Record):
         lines = [self.toml]
         if self.reward_strategy:
             lines.insert(0, f"multi_step_reward_strategy = {_toml(self.reward_strategy)}")
-        for step in self.steps:
+        for step in self.all_steps:
             lines += ["[[steps]]", f"name = {_toml(step.name)}"]
             if step.min_reward is not None:
                 lines.append(f"min_reward = {_toml(step.min_reward)}")
