@@ -5,7 +5,7 @@ export HARBOR_TELEMETRY := 0
 export PHOENIX_TELEMETRY_ENABLED := false
 export LITELLM_LOCAL_MODEL_COST_MAP := True
 
-.PHONY: setup demo test test-slow lint pins
+.PHONY: setup demo test test-slow lint bench bench-scale pins
 
 setup: $(READY)
 
@@ -28,6 +28,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.side_by_side $(ARGS)
+
+bench-scale: $(READY)
+	$(BIN)/python -m benchmarks.scale $(ARGS)
 
 pins: $(READY)
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra fakes --group dev --universal \

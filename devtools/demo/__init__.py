@@ -1,0 +1,1 @@
+"""`make demo`: a scripted job, through the real `harbor` command, into a real Phoenix."""

@@ -1,0 +1,50 @@
+import argparse
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from devtools.demo.job import LARGE, SMALL, demo_job
+from devtools.environments import ROOT
+from devtools.real_phoenix import RealPhoenix
+from phoenix_harbor_fakes.simulator import Simulator
+
+FOLDER = ROOT / ".demo"
+
+
+def run(command: list[str], url: str) -> None:
+    """With none of the shell's settings, which could send the demo to someone's own server."""
+    ours = ("PHOENIX_", "HARBOR_PHOENIX_", "OTEL_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    env |= {"PHOENIX_COLLECTOR_ENDPOINT": url, "PHOENIX_DISCOVER_CONFIG": "false"}
+    program = Path(command[0]).name
+    print(f"\n$ {shlex.join([program, *command[1:]])}".replace(f"{ROOT}/", ""), flush=True)
+    subprocess.run([Path(sys.executable).with_name(program), *command[1:]], env=env, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--exit", action="store_true", help="stop Phoenix at the end")
+    leave = parser.parse_args().exit
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    print("Starting Phoenix 15. The first time, it is installed too.", flush=True)
+    with RealPhoenix(FOLDER / "phoenix") as phoenix, Simulator(FOLDER) as simulator:
+        job = simulator.prepare(demo_job())
+        run(list(map(str, job.command(plugins=["phoenix"]))), phoenix.url)
+        folder = str(job.folder)
+        run(
+            ["phoenix-harbor", "compare", folder, folder, "--agent-a", LARGE, "--agent-b", SMALL],
+            phoenix.url,
+        )
+        if not leave:
+            print(f"\nPhoenix is at {phoenix.url}, until Ctrl-C.", flush=True)
+            phoenix.process.wait()
+
+
+with suppress(KeyboardInterrupt):
+    main()
