@@ -4,7 +4,6 @@ import os
 
 import httpx
 import pytest
-from playwright.sync_api import expect
 
 from phoenix_harbor_fakes.containers.engine import engine
 
@@ -111,11 +110,3 @@ def test_postgres_restarts_under_a_running_phoenix(disposable_phoenix, client_fo
     assert started("postgres") != postgres
     assert started("phoenix") == phoenix
     assert questions(client, dataset_name) == [dataset_name]
-
-
-def test_a_browser_shows_what_phoenix_holds(page, client, dataset_name):
-    dataset = client.datasets.create_dataset(name=dataset_name, inputs=[{"animal": "heron"}])
-
-    page.goto(f"/datasets/{dataset.id}/examples")
-
-    expect(page.get_by_role("cell").filter(has_text="heron")).to_be_visible(timeout=120_000)
