@@ -66,7 +66,7 @@ class LiveRecording:
             recorder.admit(plan.slots, memo.repetitions)
             for conflict in recorder.failures.values():
                 raise conflict
-            write_memo(plan.folder, _memo(plan, settings, recorder))
+            write_memo(plan.folder, _memo(plan, settings, recorder, memo, terminal))
             recording = cls(plan, settings, connection.url, recorder, terminal, resources.pop_all())
         recording._begin(job, follower)
         return recording
@@ -154,10 +154,15 @@ class LiveRecording:
         return shlex.join(words) + reminder
 
 
-def _memo(plan: Plan, settings: Settings, recorder: Recorder) -> Memo:
+def _memo(
+    plan: Plan, settings: Settings, recorder: Recorder, earlier: Memo, terminal: Terminal
+) -> Memo:
+    graders = {t.digest: t.grader for t in plan.collection.tasks if t.digest and t.grader}
     return Memo(
         job_id=plan.job_id,
         options=settings.worth_remembering() | {"dataset": plan.collection.name},
         agents=list(plan.configured_agents),
         trials={s.name: (s.agent_digest, place.repetition) for s, place in recorder.places.items()},
+        setups=terminal.mask(dict(plan.setups)),
+        graders=earlier.graders | graders,
     )

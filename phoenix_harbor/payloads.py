@@ -38,6 +38,7 @@ class Experiment:
     project: str
     metadata: Json
     run_count: int
+    missing_runs: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

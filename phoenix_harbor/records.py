@@ -20,6 +20,7 @@ class Task:
     source: str | None = None  # None: a direct task
     digest: str | None = None
     checksum: str | None = None  # Harbor's older content hash
+    grader: str | None = None  # a digest of its tests and verifier settings
     instruction: str | None = None
     step_instructions: Mapping[str, str] = field(default_factory=dict)
     reward_strategy: str | None = None
@@ -36,6 +37,17 @@ class Agent:
     name: str
     model: str | None
     config: Json  # as Harbor saves it, secrets in kwargs included
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    """What is known of an agent's harness when its job starts. It holds no secret."""
+
+    recipe: int
+    fingerprint: str  # the `config_fingerprint`
+    spec: Json
+    config: Json  # the job's, with this agent alone, under `agent`
+    harness_files: list[str]  # the globs
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +81,7 @@ class Plan:
     config: Json  # as Harbor saves it, secrets in kwargs included
     collection: Collection
     agents: tuple[Agent, ...]
+    setups: Mapping[str, Setup]  # by agent digest
     configured_agents: tuple[str, ...] = ()  # a digest for each entry of the job's config
     slots: tuple[Slot, ...]
     repetitions: int
@@ -83,6 +96,8 @@ class Memo:
     options: Json = field(default_factory=dict)
     agents: list[str] = field(default_factory=list)  # digests, in the order of the job's config
     trials: dict[str, tuple[str, int]] = field(default_factory=dict)  # agent digest, repetition
+    setups: dict[str, Setup] = field(default_factory=dict)  # by agent digest
+    graders: dict[str, str] = field(default_factory=dict)  # by task digest
 
     def agent_of(self, trial_name: str) -> str | None:
         return self.trials[trial_name][0] if trial_name in self.trials else None

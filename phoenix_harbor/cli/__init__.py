@@ -4,8 +4,13 @@ from typing import Annotated
 
 import typer
 
+from phoenix_harbor.cli.bisect import bisect
+from phoenix_harbor.cli.compare import compare
 from phoenix_harbor.cli.doctor import doctor
+from phoenix_harbor.cli.fingerprint import fingerprint
+from phoenix_harbor.cli.history import history
 from phoenix_harbor.cli.ingest import ingest
+from phoenix_harbor.cli.restore import restore
 
 app = typer.Typer(
     add_completion=False,
@@ -14,8 +19,8 @@ app = typer.Typer(
     # Typer's tracebacks can show local variables, and so the API key.
     pretty_exceptions_enable=False,
 )
-app.command()(ingest)
-app.command()(doctor)
+for command in (ingest, doctor, fingerprint, compare, history, bisect, restore):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

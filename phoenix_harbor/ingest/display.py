@@ -50,7 +50,7 @@ def _print_experiments(report: Report, terminal: Terminal) -> None:
         "#",
         Column("Experiment", overflow="fold"),
         Column("Dataset", overflow="fold"),
-        *(Column(heading, justify="right") for heading in figures),
+        *(Column(heading, justify="right", no_wrap=True) for heading in figures),
         box=box.SIMPLE_HEAD,
         pad_edge=False,
         collapse_padding=True,
@@ -70,7 +70,7 @@ def _print_experiments(report: Report, terminal: Terminal) -> None:
             terminal.say(f"{number:>2}  {row.tally.link}")
 
 
-_HEADINGS = ("Runs", "New", "Reward", "Coverage", "infra_ok", "Traces")
+_HEADINGS = ("Runs", "New", "Reward", "Coverage", "infra_ok", "Traces", "Fingerprint")
 
 
 def _figures(tally: Tally) -> list[str]:
@@ -81,4 +81,5 @@ def _figures(tally: Tally) -> list[str]:
         f"{tally.rewarded}/{tally.runs}",
         f"{tally.infra_ok}/{tally.runs}",
         f"{tally.traces_stored}/{tally.traces}",
+        tally.fingerprint or "-",
     ]

@@ -5,6 +5,7 @@ from string import Formatter
 
 from phoenix_harbor.errors import BadOption, Conflict
 from phoenix_harbor.mapping import FORMAT, FORMAT_KEY
+from phoenix_harbor.mapping.stamps import experiment_stamp
 from phoenix_harbor.payloads import Experiment
 from phoenix_harbor.records import Agent, Json, Plan
 from phoenix_harbor.settings import DEFAULT_TEMPLATE, Settings
@@ -36,6 +37,7 @@ def _render(template: str, plan: Plan, agent: Agent) -> str:
         "agent.name": agent.name,
         "agent.model": agent.model or "default",
         "agent.short_digest": agent.digest[:12],
+        "agent.config_fingerprint": plan.setups[agent.digest].fingerprint,
     }
     formatter = Formatter()
     return "".join(
@@ -56,6 +58,7 @@ def experiment_metadata(plan: Plan, agent: Agent) -> Json:
         "harbor_dataset_kind": plan.collection.kind,
         "harbor_agent_digest": agent.digest,
         "harbor_agent": {"agent_name": agent.name, "model_name": agent.model},
+        **experiment_stamp(plan.setups[agent.digest]),
     }
 
 

@@ -18,9 +18,15 @@ _EXPLANATION_LENGTH = 2000
 
 
 def scores_of(
-    trial: Trial, task: Task, logs: TrialLogs, mask: Masker, *, usage_scores: bool
+    trial: Trial,
+    task: Task,
+    logs: TrialLogs,
+    mask: Masker,
+    *,
+    usage_scores: bool,
+    stamp: Json | None = None,
 ) -> list[Score]:
-    own = [_infra_ok(trial, logs)]
+    own = [_infra_ok(trial, logs, stamp or {})]
     if usage_scores:
         own += [Score(name=name, value=value) for name, value in trial.usage.items()]
     outputs = [verifier_tail(stage.verifier_output, mask) for stage in logs.stages]
@@ -63,7 +69,7 @@ def _rewards(
         yield score
 
 
-def _infra_ok(trial: Trial, logs: TrialLogs) -> Score:
+def _infra_ok(trial: Trial, logs: TrialLogs, stamp: Json) -> Score:
     error = error_text(trial.failures)
     phases: dict[str, list[Interval | None]] = {
         "trial": [trial.time],
@@ -74,6 +80,7 @@ def _infra_ok(trial: Trial, logs: TrialLogs) -> Score:
     }
     metadata: Json = {
         FORMAT_KEY: FORMAT,
+        **stamp,
         "harbor_trial_name": trial.name,
         "harbor_job_id": trial.job_id,
         **trial.usage,

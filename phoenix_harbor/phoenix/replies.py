@@ -51,6 +51,7 @@ def experiment(reply: Json) -> Experiment:
         project=reply["project_name"],
         metadata=loose.mapping(reply["metadata"]),
         run_count=reply["successful_run_count"] + reply["failed_run_count"],
+        missing_runs=reply["missing_run_count"],
     )
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from phoenix_harbor.atif.logs import TrialLogs, read_logs
+from phoenix_harbor.fingerprint.sightings import sighting_of
 from phoenix_harbor.mapping import examples
 from phoenix_harbor.mapping.experiments import is_adopted
 from phoenix_harbor.mapping.runs import assistant_output, error_text, trace_id_of
 from phoenix_harbor.mapping.scores import scores_of
+from phoenix_harbor.mapping.stamps import TASKS_WITH_TEXT, run_stamp, stamped_setup
 from phoenix_harbor.mapping.trial_spans import TrialSpans
 from phoenix_harbor.masking import Masker
 from phoenix_harbor.payloads import Run, Score, Span
@@ -34,6 +36,8 @@ class Converter:
         self, plan: Plan, settings: Settings, mask: Masker, read: Callable[[Slot], Trial]
     ) -> None:
         self._tasks = {task.id: task for task in plan.collection.tasks}
+        self._tasks_with_text = set(sorted(self._tasks)[:TASKS_WITH_TEXT])
+        self._setups = plan.setups
         self._settings = settings
         self._mask = mask
         self._read = read
@@ -50,6 +54,11 @@ class Converter:
         # A stored run can never gain a trace id, and a trace that nothing links is of no use.
         traced = traced and (place.own is None or place.own.run.trace_id == trace_id)
         may_be_stored = traced and (place.own is not None or is_adopted(target.experiment))
+        sighting = sighting_of(trial, logs)
+        # What the experiment was created with wins, so that its runs agree with it.
+        setup = stamped_setup(target.experiment.metadata) or self._setups[slot.agent_digest]
+        with_text = place.repetition == 1 and slot.task_id in self._tasks_with_text
+        stamp = run_stamp(setup.fingerprint, task, sighting, with_text=with_text)
         return Converted(
             trial_id=trial.id,
             run=Run(
@@ -60,7 +69,9 @@ class Converter:
                 trace_id=trace_id if traced else None,
                 time=trial.time,
             ),
-            scores=scores_of(trial, task, logs, self._mask, usage_scores=settings.usage_scores),
+            scores=scores_of(
+                trial, task, logs, self._mask, usage_scores=settings.usage_scores, stamp=stamp
+            ),
             spans=partial(self._spans_from_disk, slot, task, trace_id) if traced else None,
             span_count=self._spans(trial, task, logs, trace_id).count() if may_be_stored else None,
             warnings=logs.warnings,

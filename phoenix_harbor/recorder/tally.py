@@ -1,7 +1,8 @@
 """What an experiment holds, for the summary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from phoenix_harbor.fingerprint.sightings import Sighting, Sightings
 from phoenix_harbor.mapping.scores import INFRA_OK, REWARD
 from phoenix_harbor.payloads import Score
 from phoenix_harbor.records import Json
@@ -19,6 +20,8 @@ class Tally:
     infra_ok: int = 0
     traces: int = 0
     traces_stored: int = 0
+    config_fingerprint: str | None = None  # None until there is a run
+    _sightings: Sightings = field(default_factory=Sightings)
 
     def add(self, scores: list[Score], *, written: bool) -> None:
         values = {score.name: score.value for score in scores}
@@ -28,6 +31,9 @@ class Tally:
         if (reward := values.get(REWARD)) is not None:
             self.rewarded += 1
             self.reward_sum += reward
+        stamp = next(score.metadata for score in scores if score.name == INFRA_OK)
+        self.config_fingerprint = stamp["config_fingerprint"]
+        self._sightings.add(stamp["harness"]["task_id"], Sighting(stamp["harness"]["digests"], {}))
 
     def count_stored_trace(self) -> None:
         self.traces_stored += 1
@@ -36,6 +42,10 @@ class Tally:
     def reward_mean(self) -> float | None:
         """Weighted by trial, as Harbor does. Phoenix averages each task first."""
         return self.reward_sum / self.rewarded if self.rewarded else None
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self.config_fingerprint and self._sightings.fingerprint(self.config_fingerprint)
 
     def to_json(self) -> Json:
         return {
@@ -49,6 +59,8 @@ class Tally:
             "runs_infra_ok": self.infra_ok,
             "traces": self.traces,
             "traces_stored": self.traces_stored,
+            "fingerprint": self.fingerprint,
+            "config_fingerprint": self.config_fingerprint,
         }
 
     def describe(self) -> str:
@@ -58,5 +70,5 @@ class Tally:
         return (
             f"{self.runs} runs · reward {mean} · coverage {self.rewarded}/{self.runs} · "
             f"infra_ok {self.infra_ok / self.runs:.0%} · "
-            f"traces stored {self.traces_stored}/{self.traces}"
+            f"traces stored {self.traces_stored}/{self.traces} · fingerprint {self.fingerprint}"
         )

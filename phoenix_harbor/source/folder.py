@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from phoenix_harbor import loose
 from phoenix_harbor.credentials import secrets_in
 from phoenix_harbor.errors import BadInput
-from phoenix_harbor.records import Agent, Collection, Json, Memo, Plan, Slot, Task, Trial
+from phoenix_harbor.records import Agent, Collection, Json, Memo, Plan, Setup, Slot, Task, Trial
 from phoenix_harbor.settings import Settings
 from phoenix_harbor.source import collections, saved_tasks
 from phoenix_harbor.source.agents import agent_of, import_path_of
@@ -17,6 +17,7 @@ from phoenix_harbor.source.files import read_optional
 from phoenix_harbor.source.memo import read_memo
 from phoenix_harbor.source.results import read_trial, task_id_of
 from phoenix_harbor.source.saved_tasks import SavedTask
+from phoenix_harbor.source.setups import past_setups
 
 type TaskKey = tuple[str | None, str]  # source, id
 
@@ -50,9 +51,14 @@ class JobFolder:
         return bool(self.result.get("finished_at"))
 
     def plans(
-        self, settings: Settings, settled: Callable[[Trial], bool] = lambda _: True
+        self,
+        settings: Settings,
+        settled: Callable[[Trial], bool] = lambda _: True,
+        *,
+        read_tasks: bool = True,
     ) -> list[Plan]:
-        contents = _Contents(self)
+        """`read_tasks=False` spares the hashing of every task's folder."""
+        contents = _Contents(self, read_tasks)
         for folder in self.found.trial_folders():
             try:
                 if (folder / "result.json").exists() and settled(trial := read_trial(folder)):
@@ -91,8 +97,10 @@ class JobFolder:
 class _Contents:
     """Keeps a small record of each trial, so that a large job takes little memory."""
 
-    def __init__(self, job: JobFolder) -> None:
+    def __init__(self, job: JobFolder, read_tasks: bool) -> None:
         self._job = job
+        self._read_tasks = read_tasks
+        self._trial_configs: dict[str, tuple[Json, Path]] = {}  # of one trial for each agent
         self._job_agents = loose.mappings(job.config.get("agents"))
         self._locked = loose.mappings(job.lock.get("trials"))
         self._tasks: dict[TaskKey, SavedTask] = {}
@@ -139,13 +147,30 @@ class _Contents:
                 "and their metadata keeps their own job id."
             )
         self._add_planned_agents()
+        known = self._setups(settings) if self._slots else {}
         groups: dict[str | None, list[TaskKey]] = defaultdict(list)
         for key in self._tasks:
             groups[settings.dataset or key[0]].append(key)
-        plans = (self._plan(keys, settings) for keys in groups.values())
+        plans = (self._plan(keys, settings, known) for keys in groups.values())
         return [plan for plan in plans if plan]
 
-    def _plan(self, keys: list[TaskKey], settings: Settings) -> Plan | None:
+    def _setups(self, settings: Settings) -> dict[str, Setup]:
+        job = self._job
+        if self._agents.keys() <= job.memo.setups.keys():
+            return job.memo.setups
+        configs, folders = zip(*self._trial_configs.values(), strict=True)
+        found = past_setups(
+            job.config or configs[0],
+            {digest: agent.config for digest, agent in self._agents.items()},
+            self._locked or map(_trial_lock, folders),
+            settings.harness_files,
+            min(slot.started_at for _, slot in self._slots.values() if slot.started_at),
+        )
+        return found | job.memo.setups
+
+    def _plan(
+        self, keys: list[TaskKey], settings: Settings, setups: dict[str, Setup]
+    ) -> Plan | None:
         job, wanted = self._job, set(keys)
         slots = [slot for key, slot in self._slots.values() if key in wanted]
         if not slots:
@@ -153,9 +178,12 @@ class _Contents:
         collections.require_distinct(task_id for _, task_id in keys)
         tasks = []
         for key in keys:
-            task, secrets = saved_tasks.with_content(self._tasks[key], job.found.folder)
-            tasks.append(task)
-            self._secrets |= secrets
+            task = self._tasks[key].known
+            if self._read_tasks:
+                task, secrets = saved_tasks.with_content(self._tasks[key], job.found.folder)
+                self._secrets |= secrets
+            grader = job.memo.graders.get(task.digest or "")
+            tasks.append(replace(task, grader=grader) if grader else task)
         attempts = Counter((slot.agent_digest, slot.task_id) for slot in slots)
         return Plan(
             job_id=job.id,
@@ -170,6 +198,7 @@ class _Contents:
                 complete=False,
             ),
             agents=tuple(self._agents.values()),
+            setups=setups,
             # Harbor starts trials in the order of its plan.
             slots=tuple(sorted(slots, key=lambda slot: (slot.started_at, slot.name))),
             repetitions=max(
@@ -180,10 +209,7 @@ class _Contents:
 
     def _add_task(self, trial: Trial) -> TaskKey:
         location = loose.mapping(trial.config.get("task"))
-        try:
-            locked = loose.mapping(read_optional(trial.folder / "lock.json").get("task"))
-        except BadInput:
-            locked = {}
+        locked = loose.mapping(_trial_lock(trial.folder).get("task"))
         key = (loose.text(location.get("source")), loose.text(locked.get("name")) or trial.task_id)
         earlier = self._tasks.get(key)
         if earlier and _is_a_namesake(earlier, trial, location):
@@ -203,6 +229,7 @@ class _Contents:
         self._class_names[import_path_of(saved)] = trial.agent_name
         agent = agent_of(saved, trial.agent_name, self._job_agents, known_digest=known)
         self._last_config = saved, known, agent
+        self._trial_configs.setdefault(agent.digest, (trial.config, trial.folder))
         return self._agents.setdefault(agent.digest, agent)
 
     def _add_planned_agents(self) -> None:
@@ -219,6 +246,13 @@ class _Contents:
             if agent.digest in self._agents or awaited:
                 planned[agent.digest] = agent
         self._agents = planned | self._agents
+
+
+def _trial_lock(folder: Path) -> Json:
+    try:
+        return read_optional(folder / "lock.json")
+    except BadInput:
+        return {}
 
 
 def _is_a_namesake(earlier: SavedTask, trial: Trial, location: Json) -> bool:

@@ -13,12 +13,14 @@ from harbor.models.trial.config import AgentConfig, TaskConfig
 from harbor.utils.import_path import import_class
 from pydantic import BaseModel
 
+from phoenix_harbor import loose
 from phoenix_harbor.credentials import secrets_in
 from phoenix_harbor.errors import BadInput
-from phoenix_harbor.records import Agent, Collection, Memo, Plan, Slot, Task
+from phoenix_harbor.records import Agent, Collection, Json, Memo, Plan, Setup, Slot, Task
 from phoenix_harbor.settings import Settings
-from phoenix_harbor.source import collections, tasks
+from phoenix_harbor.source import collections, setups, tasks
 from phoenix_harbor.source.agents import agent_of, import_path_of
+from phoenix_harbor.source.files import read_optional
 
 
 def plan_of(job: Job, settings: Settings, memo: Memo, warn: Callable[[str], None]) -> Plan:
@@ -61,6 +63,7 @@ def plan_of(job: Job, settings: Settings, memo: Memo, warn: Callable[[str], None
             complete=_sees_every_task(job, found, warn),
         ),
         agents=tuple({agent.digest: agent for _, agent in agents}.values()),
+        setups=_setups(job, config, agents, settings, memo, warn),
         configured_agents=tuple(agent.digest for _, agent in agents),
         slots=tuple(slots),
         repetitions=max(Counter((slot.agent_digest, slot.task_id) for slot in slots).values()),
@@ -115,6 +118,32 @@ def _agents(configs: list[AgentConfig], memo: Memo) -> list[tuple[AgentConfig, A
         name = _class_name(path) if (path := import_path_of(saved)) else None
         agents.append((config, agent_of(saved, name, unmasked, env=config.env, known_digest=known)))
     return agents
+
+
+def _setups(
+    job: Job,
+    saved: Json,
+    agents: list[tuple[AgentConfig, Agent]],
+    settings: Settings,
+    memo: Memo,
+    warn: Callable[[str], None],
+) -> dict[str, Setup]:
+    globs = settings.harness_files
+    # Harbor masks some values that are no secret, such as MAX_TOKENS on 0.21.
+    real = saved | {
+        name: saved[name] | {"env": part.env}
+        for name in ("environment", "verifier", "user_agent")
+        if (part := getattr(job.config, name, None))
+    }
+    real_agents = {agent.digest: agent.config | {"env": given.env} for given, agent in agents}
+    if real_agents.keys() <= memo.setups.keys():
+        setups.warn_of_drift(memo.setups, real, real_agents, globs, warn)
+        return memo.setups
+    if starts := [kept.started_at for kept in job._existing_trial_results if kept.started_at]:
+        locks = loose.mappings(read_optional(job.job_dir / "lock.json").get("trials"))
+        saved_agents = {agent.digest: agent.config for _, agent in agents}
+        return setups.past_setups(saved, saved_agents, locks, globs, min(starts))
+    return setups.setups_now(real, real_agents, globs)
 
 
 def _class_name(import_path: str) -> str | None:

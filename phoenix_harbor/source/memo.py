@@ -1,4 +1,4 @@
-"""The file that lets a resume find its dataset, options and repetition numbers again."""
+"""The file that lets a resume find its dataset, options, repetition numbers and harness again."""
 
 import json
 from dataclasses import asdict

@@ -14,6 +14,7 @@ from harbor.publisher.packager import Packager
 from phoenix_harbor.credentials import secrets_in, without_secrets
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.records import Task
+from phoenix_harbor.source.graders import grader_digest
 from phoenix_harbor.source.reference import read_reference
 
 
@@ -36,15 +37,17 @@ def read_task(folder: Path, task_id: str, source: str | None, digest: str) -> tu
             step.name: _instruction(folder / "steps" / step.name) for step in config.steps or ()
         }
         instruction = "" if steps else _instruction(folder)
+        settings = config.model_dump(mode="json", exclude_defaults=True)
+        grader = grader_digest(folder, settings)
     except (OSError, ValueError) as error:
         raise BadInput(f"Cannot read the task in {folder}: {_cause(folder, error)}") from None
-    settings = config.model_dump(mode="json", exclude_defaults=True)
     strategy = settings.get("multi_step_reward_strategy") or "mean"
     task = Task(
         id=task_id,
         name=config.task.name if config.task else task_id,
         source=source,
         digest=digest,
+        grader=grader,
         instruction=instruction,
         step_instructions=steps,
         reward_strategy=strategy if steps else None,

@@ -1,0 +1,204 @@
+"""Is B worse than A?"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from statistics import fmean
+
+from phoenix_harbor.analysis import FEWEST_TASKS
+from phoenix_harbor.analysis.changes import HarnessDiff, harness_diff, unsteady_parts
+from phoenix_harbor.analysis.evaluation import MEASURES, Evaluation
+from phoenix_harbor.analysis.statistics import (
+    COVERAGE_ALPHA,
+    Difference,
+    one_task_p_value,
+    outlook,
+    paired_difference,
+)
+from phoenix_harbor.errors import BadInput
+from phoenix_harbor.mapping.scores import INFRA_OK
+from phoenix_harbor.records import Json
+
+REGRESSION, IMPROVEMENT, NO_CHANGE = "regression", "improvement", "no_change"
+INCONCLUSIVE = "inconclusive"
+COVERAGE = "reward_coverage"
+_NAMES_SHOWN = 5
+
+
+def compare(a: Evaluation, b: Evaluation, metric: str, margin: float) -> Json:
+    require_comparable(a, b, metric)
+    score = paired_difference(a.scores(metric), b.scores(metric))
+    coverage = paired_difference(a.coverage(metric), b.coverage(metric))
+    verdict = verdict_of(score, coverage, margin)
+    diff = harness_diff(a, b)
+    ahead = outlook(score, margin) if score and verdict == INCONCLUSIVE else None
+    tasks = _task_rows(a, b, metric)
+    return {
+        "verdict": verdict,
+        "reason": _reason(verdict, score, coverage, metric, margin),
+        "metric": metric,
+        "margin": margin,
+        **figures(score),
+        **(asdict(ahead) if ahead else dict.fromkeys(_OUTLOOK)),
+        "a": a.identity(),
+        "b": b.identity(),
+        "same_harness": diff.same,
+        "changes": [change.to_json() for change in diff.changes],
+        "unknown": [change.to_json() for change in diff.unknown],
+        "flipped": _flipped(tasks, a, b),
+        "counter_metrics": _counter_metrics(a, b, metric, coverage),
+        "tasks": tasks,
+        "notes": list(_notes(a, b, metric, score, diff)),
+    }
+
+
+_OUTLOOK = ("detectable_drop", "more_attempts", "more_tasks")
+
+
+def verdict_of(score: Difference | None, coverage: Difference | None, margin: float) -> str:
+    if (score and score.fell()) or (coverage and coverage.fell(COVERAGE_ALPHA)):
+        return REGRESSION
+    if score and score.rose():
+        return IMPROVEMENT
+    enough = score is not None and score.tasks >= FEWEST_TASKS
+    return NO_CHANGE if score and enough and score.low >= -margin else INCONCLUSIVE
+
+
+def figures(found: Difference | None) -> Json:
+    return {
+        "before": found and found.before,
+        "after": found and found.after,
+        "delta": found and found.delta,
+        "ci": found and [found.low, found.high],
+        "p_value": found and found.p_value,
+        "paired_tasks": found.tasks if found else 0,
+    }
+
+
+def require_comparable(a: Evaluation, b: Evaluation, metric: str) -> None:
+    if not a.tasks & b.tasks:
+        raise BadInput(
+            "These jobs have no task in common, and results are paired by task. "
+            f"{a.job_name} has {listed(a.tasks)}; {b.job_name} has {listed(b.tasks)}. "
+            "Run both on the same tasks (Harbor's -i chooses them)."
+        )
+    require_metric([a, b], metric)
+    for one in (a, b):
+        # A job with no reward at all has crashed, which is a result.
+        if one.reward_keys:
+            require_metric([one], metric)
+
+
+def require_metric(evaluations: Sequence[Evaluation], metric: str) -> None:
+    keys = {key for one in evaluations for key in one.reward_keys}
+    if metric not in keys:
+        jobs = listed({one.job_name for one in evaluations})
+        way_out = (
+            f"Choose a key with --metric: {', '.join(sorted(keys))}."
+            if keys
+            else "None was graded, so --metric has no key to choose. See the trials' errors."
+        )
+        raise BadInput(f"No trial of {jobs} has the reward key {metric!r}. {way_out}")
+
+
+def listed(names: set[str] | Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return (", ".join(sorted(names)[:_NAMES_SHOWN]) or "none") + more
+
+
+def _reason(
+    verdict: str, score: Difference | None, coverage: Difference | None, metric: str, margin: float
+) -> str:
+    if coverage and coverage.fell(COVERAGE_ALPHA):
+        also = f" So did {metric}." if score and score.fell() else ""
+        return (
+            f"Reward coverage fell from {coverage.before:.0%} to {coverage.after:.0%}, "
+            f"by more than noise.{also}"
+        )
+    if score is None:
+        return f"No task has a valid {metric} in both jobs."
+    if verdict in (REGRESSION, IMPROVEMENT):
+        way = "fell" if verdict == REGRESSION else "rose"
+        return f"The score {way} by {abs(score.delta):.3g}, which is more than noise."
+    if verdict == NO_CHANGE:
+        return f"The interval rules out a drop larger than {margin:g}."
+    if score.tasks < FEWEST_TASKS:
+        return (
+            f"With {score.tasks} paired task(s) nothing follows for other tasks, however many "
+            f"attempts ran. A verdict takes at least {FEWEST_TASKS}."
+        )
+    return f"The interval holds both zero and a drop larger than {margin:g}."
+
+
+def _task_rows(a: Evaluation, b: Evaluation, metric: str) -> list[Json]:
+    old, new = a.scores(metric), b.scores(metric)
+    return [
+        {
+            "task": task,
+            "before": fmean(old[task]) if task in old else None,
+            "after": fmean(new[task]) if task in new else None,
+        }
+        for task in sorted(a.tasks & b.tasks)
+    ]
+
+
+def _flipped(rows: list[Json], a: Evaluation, b: Evaluation) -> list[Json]:
+    """Tasks that moved by half of the scale or more, or gained or lost every reward."""
+    means = [row[side] for row in rows for side in ("before", "after") if row[side] is not None]
+    scale = max([1, *means]) - min([0, *means])
+
+    def movement(row: Json) -> float:
+        before, after = row["before"], row["after"]
+        if before is None or after is None:
+            return scale * ((before is None) - (after is None))
+        return float(after - before)
+
+    links: dict[str, dict[str, list[str]]] = defaultdict(lambda: {"links_a": [], "links_b": []})
+    for side, evaluation in (("links_a", a), ("links_b", b)):
+        for attempt in evaluation.attempts:
+            if attempt.link:
+                links[attempt.task][side].append(attempt.link)
+    moved = (row for row in rows if abs(movement(row)) >= scale / 2)
+    return [row | links[row["task"]] for row in sorted(moved, key=movement)]
+
+
+def _counter_metrics(
+    a: Evaluation, b: Evaluation, metric: str, coverage: Difference | None
+) -> Json:
+    found = {COVERAGE: coverage}
+    for name in (INFRA_OK, *MEASURES, "seconds"):
+        found[name] = paired_difference(a.measured(name), b.measured(name))
+    for key in sorted((a.reward_keys | b.reward_keys) - {metric}):
+        name = f"verifier.{key}" if key in found else key
+        found[name] = paired_difference(a.scores(key), b.scores(key))
+    return {name: figures(difference) for name, difference in found.items() if difference}
+
+
+def _notes(
+    a: Evaluation, b: Evaluation, metric: str, score: Difference | None, diff: HarnessDiff
+) -> Iterator[str]:
+    if score and score.tasks == 1:
+        old, new = a.scores(metric), b.scores(metric)
+        [task] = old.keys() & new.keys()
+        if (p_value := one_task_p_value(old[task], new[task])) is not None:
+            yield (
+                f"On {task} alone, A passed {sum(old[task]):g} of {len(old[task])} attempts and "
+                f"B {sum(new[task]):g} of {len(new[task])} (Fisher's exact p = {p_value:.2g})."
+            )
+    common = a.tasks & b.tasks
+    if (unscored := len(common) - (score.tasks if score else 0)) > 0:
+        yield f"{unscored} task(s) lack a valid {metric} in A or B. They count in coverage only."
+    for side, one in (("A", a), ("B", b)):
+        yield from (f"{side}: {warning}" for warning in one.warnings)
+        if only := one.tasks - common:
+            yield f"Only {side} ran {listed(only)}, so {len(only)} task(s) are left out."
+        if not one.finished:
+            yield f"{side} is unfinished. Quick trials end first, so its results may be biased."
+        if not one.setup:
+            yield f"The harness of {side} is unknown: its experiment has no fingerprint."
+        for part in unsteady_parts(one):
+            yield f"The trials of {side} disagree on agent.{part}, so it is compared task by task."
+    if a.setup and b.setup and not diff.known:
+        yield "The fingerprints follow different recipes, so the specs are not compared."
+    if diff.edited_tasks:
+        yield f"These tasks were edited, though not their graders: {listed(diff.edited_tasks)}."

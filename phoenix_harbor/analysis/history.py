@@ -1,0 +1,165 @@
+"""A series of jobs over time, and the boundaries at which the score fell."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+
+from phoenix_harbor.analysis.changes import harness_diff
+from phoenix_harbor.analysis.compare import COVERAGE, figures, require_metric
+from phoenix_harbor.analysis.evaluation import Evaluation
+from phoenix_harbor.analysis.sources import choose, dataset_names, is_selected
+from phoenix_harbor.analysis.statistics import (
+    ALPHA,
+    COVERAGE_ALPHA,
+    Difference,
+    Samples,
+    paired_difference,
+)
+from phoenix_harbor.errors import BadInput
+from phoenix_harbor.records import Json
+
+POOLED_JOBS = 5
+
+
+def series_of(
+    evaluations: Sequence[Evaluation], selector: str | None, *, allow_unfinished: bool
+) -> tuple[list[Evaluation], list[str]]:
+    """One evaluation for each job, oldest first, and why any job is left out."""
+    jobs: dict[str, list[Evaluation]] = defaultdict(list)
+    for one in evaluations:
+        if one.attempts and is_selected(one, selector):
+            jobs[one.job_id].append(one)
+    if evaluations and selector and not jobs:
+        names = ", ".join(sorted({one.agent for one in evaluations}))
+        raise BadInput(
+            f"No job has an agent that {selector!r} names. Give --agent one of: {names}."
+        )
+    # A copy of a job's folder is the same job.
+    distinct = ({(one.dataset, one.agent_digest): one for one in job} for job in jobs.values())
+    chosen = sorted((choose([*job.values()], selector) for job in distinct), key=_order)
+    series = [one for one in chosen if one.finished or allow_unfinished]
+    notes = [
+        f"{one.job_name} is unfinished, and left out. --allow-unfinished takes it in."
+        for one in chosen
+        if not (one.finished or allow_unfinished)
+    ]
+    if not series:
+        raise BadInput(" ".join(["There is no finished Harbor job to show.", *notes[:1]]))
+    if any(a.dataset != b.dataset and not a.tasks & b.tasks for a, b in pairwise(series)):
+        raise BadInput(
+            f"These jobs ran different datasets. Give --dataset one of: {dataset_names(series)}."
+        )
+    return series, notes
+
+
+def history(series: Sequence[Evaluation], metric: str, notes: Sequence[str]) -> Json:
+    require_metric(series, metric)
+    diffs = {index: harness_diff(a, b) for index, (a, b) in enumerate(pairwise(series), 1)}
+    # Only repeats of one harness are pooled, and an unknown one may be any.
+    boundaries = {
+        index
+        for index, diff in diffs.items()
+        if not diff.same or series[index - 1].fingerprint != series[index].fingerprint
+    }
+    scores = [one.scores(metric) for one in series]
+    coverages = [one.coverage(metric) for one in series]
+    graded_otherwise = [one for one in series if one.reward_keys and metric not in one.reward_keys]
+    for index, one in enumerate(series):
+        if one.reward_keys and metric not in one.reward_keys:
+            coverages[index] = {}
+    shifts = {i: (COVERAGE, d) for i, d in _shifts(coverages, boundaries, COVERAGE_ALPHA).items()}
+    for index, found in _shifts(scores, boundaries, ALPHA).items():
+        if found.delta < 0 or index not in shifts:
+            shifts[index] = metric, found
+    breaks = {index: shift for index, shift in sorted(shifts.items()) if shift[1].delta < 0}
+    return {
+        "metric": metric,
+        "jobs": [
+            one.identity()
+            | {
+                "score": _mean(scores[index]),
+                COVERAGE: _mean(one.coverage(metric)),
+                "harness_changed": index in boundaries and diffs[index].known,
+                "changed": [c.path for c in diffs[index].changes] if index else [],
+                "broke": index in breaks,
+            }
+            for index, one in enumerate(series)
+        ],
+        "breaks": [
+            {
+                "good": series[index - 1].identity(),
+                "bad": series[index].identity(),
+                "metric": fallen,
+                **figures(found),
+                "same_harness": diffs[index].same,
+                "changes": [change.to_json() for change in diffs[index].changes],
+                "unknown": [change.to_json() for change in diffs[index].unknown],
+            }
+            for index, (fallen, found) in breaks.items()
+        ],
+        "notes": [
+            *notes,
+            *(f"{one.job_name} has no reward key {metric!r}." for one in graded_otherwise),
+        ],
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    pooled: Difference
+    size: float  # largest at the job where a shift begins
+
+
+def _shifts(
+    samples: Sequence[Samples], boundaries: set[int], alpha: float
+) -> dict[int, Difference]:
+    """By the index of the first job after each rise or fall.
+
+    Each place is a test, so the places share `alpha`. Those where the harness changed are fewer
+    and likelier, so they have a half of it to themselves.
+    """
+    places = range(1, len(samples))
+    kinds = [kind for kind in (boundaries, set(places) - boundaries) if kind]
+    limits = {index: alpha / len(kinds) / len(kind) for kind in kinds for index in kind}
+    cuts, shifts = set(boundaries), dict[int, Difference]()
+    steps = {index: _step(samples, index, cuts, limits[index]) for index in places}
+    while found := {index: step for index, step in steps.items() if step}:
+        index = max(found, key=lambda index: (found[index].size, index in boundaries))
+        shifts[index] = found[index].pooled
+        cuts.add(index)
+        del steps[index]
+        for near in steps.keys() & range(index - POOLED_JOBS, index + POOLED_JOBS + 1):
+            steps[near] = _step(samples, near, cuts, limits[near])
+    return shifts
+
+
+def _step(samples: Sequence[Samples], index: int, cuts: set[int], limit: float) -> _Step | None:
+    start = max([0, index - POOLED_JOBS, *(cut for cut in cuts if cut < index)])
+    end = min([len(samples), index + POOLED_JOBS, *(cut for cut in cuts if cut > index)])
+    # A job with no score must not hide a fall across it.
+    earlier = samples[start:index]
+    if not any(earlier):
+        earlier = [one for one in samples[:index] if one][-1:]
+    pooled = paired_difference(_pooled(earlier), _pooled(samples[index:end]))
+    if pooled is None or pooled.p_value >= limit:
+        return None
+    adjacent = paired_difference(samples[index - 1], samples[index])
+    return _Step(pooled, abs(pooled.delta + (adjacent.delta if adjacent else 0)))
+
+
+def _pooled(jobs: Sequence[Samples]) -> Samples:
+    pooled: dict[str, list[float]] = defaultdict(list)
+    for job in jobs:
+        for task, values in job.items():
+            pooled[task] += values
+    return pooled
+
+
+def _mean(samples: Samples) -> float | None:
+    return fmean(map(fmean, samples.values())) if samples else None
+
+
+def _order(evaluation: Evaluation) -> tuple[object, str]:
+    return evaluation.started, evaluation.job_name

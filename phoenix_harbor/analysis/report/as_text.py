@@ -1,0 +1,56 @@
+"""A document on the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.style import Style
+from rich.table import Column
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from phoenix_harbor.analysis.report.document import Cell, Command, Document, Plot, Table
+from phoenix_harbor.terminal import printable
+
+_COLOURS = {"good": "green", "bad": "red", "unsure": "yellow", "plain": "default"}
+_WIDTH_IN_A_PIPE = 400
+
+
+def print_document(document: Document) -> None:
+    console = Console(highlight=False, soft_wrap=True)
+    console.width = console.width if console.is_terminal else _WIDTH_IN_A_PIPE
+    console.print(_text(document.title))
+    console.print(_text(document.headline, f"bold {_COLOURS[document.tone]}"))
+    for section in document.sections:
+        blocks = [block for block in section.blocks if not isinstance(block, Plot)]
+        if blocks and section.heading:
+            console.print(Text("\n") + _text(section.heading, "bold"))
+        for block in blocks:
+            if isinstance(block, Table):
+                console.print(_table(block, console.is_terminal), soft_wrap=False)
+            else:
+                console.print(_text(f"  {block.text}" if isinstance(block, Command) else block))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text).replace("\n", "\\n"), style)
+
+
+def _table(table: Table, clickable: bool) -> RichTable:
+    columns = (
+        Column(_text(heading), justify="right" if i in table.numbers else "left", overflow="fold")
+        for i, heading in enumerate(table.headings)
+    )
+    drawn = RichTable(*columns, box=box.SIMPLE_HEAD, show_edge=False)
+    for row in table.rows:
+        drawn.add_row(*(_cell(cell, clickable) for cell in row))
+    return drawn
+
+
+def _cell(cell: Cell, clickable: bool) -> Text:
+    start, end = cell.marked
+    parts = _text(cell.text[:start]), _text(cell.text[start:end], "bold"), _text(cell.text[end:])
+    text = Text.assemble(*parts, style=_COLOURS[cell.tone])
+    if cell.link and clickable:
+        text.stylize(Style(link=printable(cell.link), underline=True))
+    elif cell.link:
+        text += _text(f" {cell.link}")
+    return text

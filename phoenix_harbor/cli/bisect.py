@@ -1,0 +1,77 @@
+"""`phoenix-harbor bisect`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from phoenix_harbor.cli import analysis, common
+from phoenix_harbor.errors import BadOption
+
+
+def bisect(
+    good: Annotated[str, Argument(metavar="GOOD", help=analysis.SOURCE)],
+    bad: Annotated[str, Argument(metavar="BAD", help="The job that did worse, likewise.")],
+    run: Annotated[bool, Option("--run", help="Run the Harbor jobs.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before spending trials.")] = False,
+    jobs_dir: Annotated[
+        Path, Option(metavar="DIR", help="Where the jobs go, and are found again on resume.")
+    ] = Path("bisect-jobs"),
+    attempts: Annotated[
+        int | None, Option(metavar="N", min=1, help="At each task. Default: as in BAD.")
+    ] = None,
+    tasks: Annotated[
+        Path | None, Option(metavar="DIR", help="The tasks' folder, if it has moved.")
+    ] = None,
+    metric: analysis.Metric = "reward",
+    agent: analysis.Agent = None,
+    agent_good: analysis.OneAgent = None,
+    agent_bad: analysis.OneAgent = None,
+    dataset: analysis.Dataset = None,
+    allow_unfinished: analysis.AllowUnfinished = False,
+    harness_files: common.HarnessFiles = None,
+    endpoint: common.Endpoint = None,
+    api_key: common.ApiKey = None,
+    style: analysis.Style = None,
+    output: analysis.Output = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Find which of the changes between two jobs made the second worse.
+
+    Without --run it spends nothing: it shows the suspects, the cost and the next job. Repeat the
+    command to resume. The exit code is 3 if it ends with no culprit.
+
+    \b
+    Examples:
+      phoenix-harbor bisect jobs/monday jobs/tuesday
+      phoenix-harbor bisect jobs/monday jobs/tuesday --run --yes --json
+    """
+    options = common.given(endpoint=endpoint, api_key=api_key, harness_files=harness_files)
+    as_json = analysis.wants_json(as_json, style, output)
+    with common.reporting_errors(options, as_json=as_json) as terminal:
+        from phoenix_harbor.analysis import bisect as bisection
+        from phoenix_harbor.analysis.report.pages import bisect_page
+        from phoenix_harbor.analysis.sources import Reader
+
+        def consent(cost: str) -> None:
+            terminal.note(cost)
+            if not (yes or (sys.stdin.isatty() and typer.confirm("Run them?", err=True))):
+                raise BadOption("Nothing was run. Add --yes to spend these trials.")
+
+        analysis.file_format(style, output)
+        reader = Reader(options=options, terminal=terminal, dataset=dataset)
+        selectors = {"--agent-good": agent_good or agent, "--agent-bad": agent_bad or agent}
+        pair = analysis.read_pair(reader, (good, bad), selectors, allow_unfinished=allow_unfinished)
+        choices = bisection.Choices(
+            metric=metric,
+            jobs_dir=jobs_dir.absolute(),
+            attempts=attempts,
+            tasks=tasks and tasks.absolute(),
+            consent=consent if run else None,
+        )
+        answer = bisection.bisect(*pair, choices, terminal)
+        analysis.show(answer, bisect_page, terminal, as_json=as_json, style=style, output=output)
+    if answer["status"] not in (bisection.FOUND, bisection.PLANNED):
+        raise typer.Exit(analysis.UNSURE_EXIT)

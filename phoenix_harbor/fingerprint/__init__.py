@@ -1,0 +1,10 @@
+"""Pure functions that write a harness down as a spec, name it by a hash, and tell two apart."""
+
+from phoenix_harbor.digests import digest
+
+# Raise this whenever a harness would get another spec or hash than it got before.
+RECIPE = 1
+
+
+def short_hash(value: object) -> str:
+    return digest([RECIPE, value])[:12]

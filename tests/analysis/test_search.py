@@ -1,0 +1,43 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phoenix_harbor.analysis.search import HurtsAnyway, NotReproduced, Search, expected_questions
+
+
+def search(count, *groups):
+    asked = []
+
+    def hurts(subset):
+        asked.append(subset)
+        return any(group <= subset for group in groups)
+
+    found = Search(range(count), hurts)
+    found.run()
+    assert len(asked) == len(set(asked))
+    return [set(group) for group in found.groups], len(asked)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8, 16, 33])
+def test_one_culprit_takes_about_log2_jobs(count):
+    for culprit in range(count):
+        groups, jobs = search(count, {culprit})
+        assert groups == [{culprit}]
+        assert jobs <= expected_questions(count) <= math.ceil(math.log2(count)) + 2
+
+
+@given(st.permutations(range(12)), st.integers(1, 3), st.integers(0, 2))
+def test_it_finds_changes_that_hurt_together_and_those_that_hurt_apart(order, first, second):
+    groups = [group for group in (set(order[:first]), set(order[first:][:second])) if group]
+
+    assert sorted(search(12, *groups)[0], key=min) == sorted(groups, key=min)
+
+
+@pytest.mark.parametrize("count", [1, 2, 9])
+def test_it_blames_nothing_when_all_or_nothing_hurts(count):
+    with pytest.raises(HurtsAnyway):
+        search(count, set())
+    with pytest.raises(NotReproduced):
+        search(count)
