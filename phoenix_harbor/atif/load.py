@@ -106,10 +106,10 @@ class Loader:
                     key = loose.text(reference.get("trajectory_id") or reference.get("session_id"))
                     if key is None or key not in by_id:
                         if not step.copied:
-                            result.subagents += self._subagent_file(reference, ancestors, depth)
+                            result.subagents += (*self._subagent_file(reference, ancestors, depth),)
                     elif id(by_id[key]) not in placed:
                         placed.add(id(by_id[key]))
-                        result.subagents.append(by_id[key])
+                        result.subagents += (by_id[key],)
         trajectory.subagents = [s for s in trajectory.subagents if id(s) not in placed]
 
     def _subagent_file(

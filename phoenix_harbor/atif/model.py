@@ -20,8 +20,9 @@ class Result:
     content: Content
     call_id: str | None
     extra: Json
-    references: list[Json]
-    subagents: list[Trajectory] = field(default_factory=list)
+    # Tuples, because the empty one costs the garbage collector nothing.
+    references: tuple[Json, ...]
+    subagents: tuple[Trajectory, ...] = ()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -30,7 +31,7 @@ class ToolCall:
     name: str
     arguments: Any
     extra: Json
-    results: list[Result] = field(default_factory=list)
+    results: tuple[Result, ...] = ()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -42,7 +43,7 @@ class Step:
     reasoning: str | None
     model: str | None
     calls: list[ToolCall]
-    other_results: list[Result]  # those that name no call, or no single call
+    other_results: tuple[Result, ...]  # those that name no call, or no single call
     usage: dict[str, float]
     llm_call_count: int | None
     copied: bool

@@ -1,7 +1,6 @@
 """One JSON document to a `Trajectory`, keeping whatever is readable."""
 
 import json
-from collections import Counter
 from typing import Any
 
 from phoenix_harbor import loose
@@ -54,12 +53,7 @@ def parse_trajectory(document: Any) -> Trajectory:
 
 def _step(step: Json) -> Step:
     calls = [_call(call) for call in loose.mappings(step.get("tool_calls"))]
-    uses = Counter(call.id for call in calls) if len(calls) > 1 else {}
-    callers = {call.id: call for call in calls if call.id and uses.get(call.id, 1) == 1}
-    other_results: list[Result] = []
-    for result in _results(step.get("observation")):
-        caller = callers.get(result.call_id or "")
-        (caller.results if caller else other_results).append(result)
+    other_results = _pair(calls, _results(step.get("observation")))
     return Step(
         id=_count(step.get("step_id")),
         source=_SOURCES.get(loose.text(step.get("source")) or "", "system"),
@@ -74,6 +68,24 @@ def _step(step: Json) -> Step:
         copied=step.get("is_copied_context") is True,
         extra=_extra(step),
     )
+
+
+def _pair(calls: list[ToolCall], results: list[Result]) -> tuple[Result, ...]:
+    """Gives each call the results that name it and no other call. Returns the rest."""
+    answers: dict[str | None, list[Result]] = {}
+    repeated: set[str | None] = {None}
+    for call in calls:
+        if call.id in answers:
+            repeated.add(call.id)
+        answers[call.id] = []
+    others: list[Result] = []
+    for result in results:
+        (others if result.call_id in repeated else answers.get(result.call_id, others)).append(
+            result
+        )
+    for call in calls:
+        call.results = tuple(answers[call.id])
+    return tuple(others)
 
 
 def _call(call: Json) -> ToolCall:
@@ -105,13 +117,13 @@ def _result(result: Json) -> Result:
         content=_content(result.get("content")),
         call_id=_call_id(result.get("source_call_id")),
         extra=_extra(result),
-        # Before v1.2 there was one reference, not a list.
-        references=shallow(
-            [references] if isinstance(references, dict) else loose.mappings(references)
-        )
-        if references
-        else [],
+        references=_references(references) if references else (),
     )
+
+
+def _references(given: Any) -> tuple[Json, ...]:
+    """Before v1.2 there was one reference, not a list."""
+    return tuple(shallow(loose.mappings([given] if isinstance(given, dict) else given)))
 
 
 def _content(value: Any) -> Content:

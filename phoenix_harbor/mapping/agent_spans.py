@@ -39,7 +39,7 @@ class AgentSpans:
         fresh = [event for event in self._events if not event.first.copied]
         self.time = _extent(fresh) if fresh else Interval(start, start)
         self._history: list[Json] = []
-        self._shown = 0
+        self._earlier = 0  # messages that a previous call has shown, and `_history` has let go
         self._numbers: Counter[str] = Counter()
 
     def under(self, parent: Span, phase: Interval | None = None) -> Iterator[Span]:
@@ -111,7 +111,7 @@ class AgentSpans:
             if event.first.calls_model:
                 yield self._model_call(event, message, operation)
         if _replaces_history(event):
-            self._history, self._shown = [], 0
+            self._history, self._earlier = [], 0
         else:
             self._history.append(message)
         self._history += messages.result_messages(event.steps)
@@ -140,8 +140,7 @@ class AgentSpans:
     def _model_call(self, event: Event, answer: Json, parent: Span) -> Span:
         step = event.first
         model = step.model or self._trajectory.model
-        earlier = 0 if self._full_inputs else self._shown
-        inputs = self._history[earlier:]
+        earlier, inputs = self._earlier, self._history.copy()
         attributes: Json = {"llm.model_name": model}
         attributes |= value_attributes("input", {"earlier_messages": earlier, "messages": inputs})
         attributes |= message_attributes("input", messages.marker(earlier) + inputs)
@@ -166,7 +165,8 @@ class AgentSpans:
             "usage": too_large,
         }
         self._numbers["model call"] += 1
-        self._shown = len(self._history)
+        if not self._full_inputs:
+            self._history, self._earlier = [], earlier + len(inputs)
         time = event.times[0]
         return self._make(
             model or "LLM", "LLM", parent, time, time, attributes, {"atif": known(details)}
@@ -223,7 +223,7 @@ def _extent(events: list[Event]) -> Interval:
     return Interval(events[0].times[0], events[-1].times[-1])
 
 
-def _started_by(results: list[Result]) -> list[Trajectory]:
+def _started_by(results: tuple[Result, ...]) -> list[Trajectory]:
     return [subagent for result in results for subagent in result.subagents]
 
 

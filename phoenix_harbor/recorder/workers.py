@@ -37,7 +37,7 @@ class Workers[T]:
             done, _ = await asyncio.wait(self._tasks)
             self._tasks -= done
             for task in done:
-                if not task.cancelled():
+                if not task.cancelled() and isinstance(task.exception(), Exception):
                     task.result()
 
     async def cancel(self) -> None:
@@ -54,7 +54,7 @@ class Workers[T]:
             item = self._waiting.popleft()
             try:
                 await self._handle(item)
-            except asyncio.CancelledError:
+            except (asyncio.CancelledError, KeyboardInterrupt):
                 self._waiting.appendleft(item)
                 raise
         self._tasks.discard(asyncio.current_task())
