@@ -62,7 +62,7 @@ def rates(tasks, attempts, rewards, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2000)
+    parser.add_argument("--rounds", type=int, default=1000)
     rounds = parser.parse_args().rounds
     print(
         "| Rewards | Tasks | Attempts | False regressions | Covers 0 | Covers a drop | Finds it |"

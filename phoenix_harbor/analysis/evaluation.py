@@ -48,10 +48,11 @@ class Evaluation:
     def add(
         self, task: str, scores: Iterable[Score], time: Interval, link: str | None, usage: Json
     ) -> None:
-        """`usage` is for a run whose `infra_ok` does not hold it."""
+        """`usage` has the measures that are known from elsewhere than `infra_ok`."""
         own = {s.name: s for s in scores if TRIAL_ID in s.metadata and s.annotator == "CODE"}
         infra = own.pop(INFRA_OK, Score(name=INFRA_OK, value=None))
-        figures: Json = usage | infra.metadata | {INFRA_OK: infra.value, "seconds": time.seconds}
+        known = {name: value for name, value in usage.items() if value is not None}
+        figures: Json = infra.metadata | known | {INFRA_OK: infra.value, "seconds": time.seconds}
         measures = {
             name: figures[name]
             for name in (INFRA_OK, *MEASURES, "seconds")

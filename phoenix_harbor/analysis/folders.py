@@ -7,7 +7,6 @@ from typing import Any
 
 from phoenix_harbor import loose
 from phoenix_harbor.analysis.evaluation import Evaluation
-from phoenix_harbor.atif.logs import read_logs
 from phoenix_harbor.credentials import secrets_in
 from phoenix_harbor.fingerprint.config import plain_config
 from phoenix_harbor.fingerprint.sightings import sighting_of
@@ -19,6 +18,7 @@ from phoenix_harbor.settings import Settings
 from phoenix_harbor.source.config_file import configured_agents
 from phoenix_harbor.source.discovery import FoundJob
 from phoenix_harbor.source.folder import JobFolder
+from phoenix_harbor.source.glance import glance_at
 from phoenix_harbor.source.saved_tasks import SavedTask, with_content
 
 
@@ -86,10 +86,13 @@ def _evaluation(
     for slot in plan.slots:
         if slot.agent_digest == agent.digest:
             trial, task = trials[slot.folder], tasks[slot.task_id]
-            logs = read_logs(trial)
-            stamp = run_stamp(setup.fingerprint, task, sighting_of(trial, logs), with_text=True)
+            glance = glance_at(trial)
+            logs, counted = glance.logs, {"tool_calls": glance.tool_calls}
+            sighting = sighting_of(trial, logs)
+            evaluation.sightings.add(task.id, sighting)
+            stamp = run_stamp(setup.fingerprint, task, sighting, with_text=False)
             scores = scores_of(trial, task, logs, unmasked, usage_scores=False, stamp=stamp)
-            evaluation.add(task.id, scores, trial.time, str(trial.folder), {})
+            evaluation.add(task.id, scores, trial.time, str(trial.folder), counted)
             saved_tasks[task.id] = SavedTask(task, loose.mapping(trial.config.get("task")))
     return evaluation
 

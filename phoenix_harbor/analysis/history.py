@@ -74,6 +74,9 @@ def history(series: Sequence[Evaluation], metric: str, notes: Sequence[str]) -> 
         if found.delta < 0 or index not in shifts:
             shifts[index] = metric, found
     breaks = {index: shift for index, shift in sorted(shifts.items()) if shift[1].delta < 0}
+    # What `compare` would call a regression. In a long series, some of these are chance.
+    steps = (paired_difference(a, b) for a, b in pairwise(scores))
+    dips = {index for index, step in enumerate(steps, 1) if step and step.fell()}
     return {
         "metric": metric,
         "jobs": [
@@ -84,6 +87,7 @@ def history(series: Sequence[Evaluation], metric: str, notes: Sequence[str]) -> 
                 "harness_changed": index in boundaries and diffs[index].known,
                 "changed": [c.path for c in diffs[index].changes] if index else [],
                 "broke": index in breaks,
+                "dipped": index in dips and index not in breaks,
             }
             for index, one in enumerate(series)
         ],
@@ -118,11 +122,13 @@ def _shifts(
     """By the index of the first job after each rise or fall.
 
     Each place is a test, so the places share `alpha`. Those where the harness changed are fewer
-    and likelier, so they have a half of it to themselves.
+    and likelier, so they have all of it to themselves, and the others a fifth as much.
     """
     places = range(1, len(samples))
-    kinds = [kind for kind in (boundaries, set(places) - boundaries) if kind]
-    limits = {index: alpha / len(kinds) / len(kind) for kind in kinds for index in kind}
+    others = (len(places) - len(boundaries)) * (5 if boundaries else 1)
+    tests = {index: len(boundaries) if index in boundaries else others for index in places}
+    # The far tails of a t test run optimistic on ties, so each further test counts double.
+    limits = {index: alpha / (2 * count - 1) for index, count in tests.items()}
     cuts, shifts = set(boundaries), dict[int, Difference]()
     steps = {index: _step(samples, index, cuts, limits[index]) for index in places}
     while found := {index: step for index, step in steps.items() if step}:

@@ -12,7 +12,7 @@ from phoenix_harbor.errors import BadInput, BadOption
 from phoenix_harbor.fingerprint import RECIPE
 from phoenix_harbor.fingerprint.config import harbor_config
 from phoenix_harbor.fingerprint.diff import differences, value_at
-from phoenix_harbor.fingerprint.sightings import PARTS
+from phoenix_harbor.fingerprint.sightings import PARTS, TOOLS
 from phoenix_harbor.records import Json, Setup
 from phoenix_harbor.source.config_file import YAML, configured_agents
 from phoenix_harbor.terminal import Terminal
@@ -52,6 +52,7 @@ def restore(source: Evaluation, output: Path | None, terminal: Terminal) -> Json
     if setup.harness_files:
         command += ["--plugin-kwarg", f"harness_files={','.join(setup.harness_files)}"]
     shown = {part: value_at(source.spec, ("agent", part)) for part in PARTS}
+    shown[TOOLS] = sorted(shown[TOOLS]) if isinstance(shown[TOOLS], dict) else shown[TOOLS]
     return {
         "config": str(path),
         "matches": matches,

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from phoenix_harbor.analysis.evaluation import Evaluation
@@ -45,6 +47,8 @@ class Reader:
     def series(self, source: str, *, may_be_a_folder: bool) -> tuple[list[Evaluation], list[str]]:
         """Every job in a folder or a dataset, and why any was passed over."""
         if not (may_be_a_folder and _is_folder(source)):
+            # This slow import can take place while Phoenix is at work.
+            Thread(target=import_module, args=["scipy.special"]).start()
             return self._accepted(self._phoenix(source, whole_dataset=True), source), []
         jobs = find_jobs(Path(source))
         evaluations, notes = [], []

@@ -7,7 +7,9 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+
+# The distributions themselves. `scipy.stats`, which wraps them, takes a second to import.
+from scipy import special
 
 from phoenix_harbor.analysis import FEWEST_TASKS
 
@@ -68,13 +70,12 @@ def paired_difference(before: Samples, after: Samples) -> Difference | None:
     spread = float(changes.std(ddof=1)) if count > 1 else 0.0
     if count < FEWEST_TASKS:
         low, high = -scale, scale
-        moved = int(np.count_nonzero(changes))
-        p_value = stats.binomtest(int((changes < 0).sum()), moved).pvalue if moved else 1.0
+        p_value = _sign_test(changes)
     else:
         critical = _critical_t(count)
         error = max(spread / math.sqrt(count), _least_width(changes, trials, scale) / critical)
         low, high = max(-scale, delta - critical * error), min(scale, delta + critical * error)
-        p_value = 2 * stats.t.sf(abs(delta) / error, count - 1)
+        p_value = 2 * special.stdtr(count - 1, -abs(delta) / error)
     return Difference(
         tasks=count,
         attempts=trials / count,
@@ -106,7 +107,7 @@ def outlook(found: Difference, margin: float) -> Outlook:
         lasting = max(0, 1 - found.noise / found.spread**2)
         factor = (1 - lasting) / (1 / growth - lasting) if lasting < 1 / growth else None
     return Outlook(
-        detectable_drop=found.half_width * (1 + float(stats.norm.ppf(_POWER)) / critical),
+        detectable_drop=found.half_width * (1 + float(special.ndtri(_POWER)) / critical),
         more_attempts=max(1, math.ceil(found.attempts * (factor - 1))) if factor else None,
         more_tasks=max(1, math.ceil(found.tasks * (growth - 1))),
     )
@@ -114,10 +115,19 @@ def outlook(found: Difference, margin: float) -> Outlook:
 
 def one_task_p_value(before: Sequence[float], after: Sequence[float]) -> float | None:
     """Whether one task's pass rate moved. None unless every reward is 0 or 1."""
+    from scipy import stats
+
     if not {*before, *after} <= {0, 1}:
         return None
     table = [[int(sum(side)), len(side) - int(sum(side))] for side in (before, after)]
     return float(stats.fisher_exact(np.array(table)).pvalue)
+
+
+def _sign_test(changes: NDArray[np.float64]) -> float:
+    from scipy import stats
+
+    moved = int(np.count_nonzero(changes))
+    return float(stats.binomtest(int((changes < 0).sum()), moved).pvalue) if moved else 1
 
 
 def _least_width(changes: NDArray[np.float64], trials: int, scale: float) -> float:
@@ -143,10 +153,10 @@ def _variance_of_mean(values: Sequence[float]) -> float:
 
 @cache
 def _critical_t(count: int) -> float:
-    return float(stats.t.ppf(1 - ALPHA / 2, count - 1))
+    return float(special.stdtrit(count - 1, 1 - ALPHA / 2))
 
 
 @cache
 def _unseen_share(count: int) -> float:
     """The exact upper bound on the rate of something that happened in none of `count` tries."""
-    return float(stats.binomtest(0, count, alternative="less").proportion_ci(1 - ALPHA).high)
+    return float(special.betaincinv(1, count, 1 - ALPHA))

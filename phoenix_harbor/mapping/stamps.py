@@ -1,10 +1,12 @@
 """Fingerprints as Phoenix stores them: on an experiment, and on each run's `infra_ok`."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 from phoenix_harbor import loose
 from phoenix_harbor.fingerprint.config import harbor_config
-from phoenix_harbor.fingerprint.sightings import VERSION, Sighting, run_fingerprint
+from phoenix_harbor.fingerprint.sightings import TOOLS, VERSION, Sighting, run_fingerprint
 from phoenix_harbor.records import Json, Setup, Task
 
 # A prompt and its tools can take tens of kilobytes, so the other runs hold only their digests.
@@ -49,6 +51,9 @@ def run_stamp(config_fingerprint: str, task: Task, sighting: Sighting, *, with_t
     if not task.digest:
         revision["task_checksum"] = task.checksum
     shown = {part: v for part, v in sighting.values.items() if with_text or part == VERSION}
+    if TOOLS in shown:
+        # Phoenix exports text many times faster than nested objects.
+        shown[TOOLS] = json.dumps(shown[TOOLS], ensure_ascii=False)
     return {
         "fingerprint": run_fingerprint(config_fingerprint, sighting),
         "config_fingerprint": config_fingerprint,
@@ -59,7 +64,12 @@ def run_stamp(config_fingerprint: str, task: Task, sighting: Sighting, *, with_t
 
 def stamped_sighting(metadata: Json) -> Sighting:
     harness = loose.mapping(metadata.get("harness"))
-    return Sighting(loose.mapping(harness.get("digests")), loose.mapping(harness.get("shown")))
+    shown = dict(loose.mapping(harness.get("shown")))
+    if isinstance(shown.get(TOOLS), str):
+        # Masking may have broken it, and then it is compared as text.
+        with suppress(ValueError):
+            shown[TOOLS] = json.loads(shown[TOOLS])
+    return Sighting(loose.mapping(harness.get("digests")), shown)
 
 
 def stamped_revision(metadata: Json) -> Revision:

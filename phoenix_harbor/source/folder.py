@@ -110,9 +110,12 @@ class _Contents:
         self._secrets = set(secrets_in(job.config))
         self._strangers = 0
         self._last_config: tuple[Json, str | None, Agent] | None = None
+        revisions = set()
         for locked in self._locked:
             task = saved_tasks.from_lock(loose.mapping(locked.get("task")))
             self._tasks[task.known.source, task.known.id] = task
+            revisions.add((task.known.source, task.known.id, task.known.digest))
+        self._locks_of = Counter((source, task_id) for source, task_id, _ in revisions)
         for direct in loose.mappings(job.config.get("tasks")):
             if not self._locked and (task_id := task_id_of(direct)):
                 known = Task(id=task_id, name=task_id, source=loose.text(direct.get("source")))
@@ -209,8 +212,11 @@ class _Contents:
 
     def _add_task(self, trial: Trial) -> TaskKey:
         location = loose.mapping(trial.config.get("task"))
-        locked = loose.mapping(_trial_lock(trial.folder).get("task"))
-        key = (loose.text(location.get("source")), loose.text(locked.get("name")) or trial.task_id)
+        source = loose.text(location.get("source"))
+        # The job's lock says the same as its own trials' locks do.
+        told = trial.job_id == self._job.id and self._locks_of[source, trial.task_id] == 1
+        locked = {} if told else loose.mapping(_trial_lock(trial.folder).get("task"))
+        key = (source, loose.text(locked.get("name")) or trial.task_id)
         earlier = self._tasks.get(key)
         if earlier and _is_a_namesake(earlier, trial, location):
             key, earlier = (key[0], f"{key[1]}@{(trial.task_checksum or '')[:8]}"), None

@@ -9,7 +9,17 @@ import pytest
 
 from phoenix_harbor.plugin import PhoenixPlugin
 from phoenix_harbor_fakes.phoenix import FakePhoenix
-from phoenix_harbor_fakes.simulator import Agent, Crash, Finish, Kill, Simulator, Task
+from phoenix_harbor_fakes.simulator import (
+    Agent,
+    Crash,
+    Finish,
+    Kill,
+    Scenario,
+    Simulator,
+    Task,
+    Trajectory,
+    Trial,
+)
 from tests.analysis.command import ask, paths, refusal, run, without_places
 from tests.analysis.story import TIMEOUT, monday, scenario, tuesday
 
@@ -202,3 +212,21 @@ def test_a_real_phoenix_gives_the_folders_answers(simulator, server, request):
     assert without_places(ask("compare", *links)) == without_places(ask("compare", *folders))
     stored = httpx.get(f"{url}/v1/experiments/{httpx.URL(links[0]).params['experimentId']}").json()
     assert stored["data"]["metadata"]["harness_spec"]["agent"]["override_timeout_sec"] == 900
+
+
+def test_a_glance_at_a_trial_sees_what_recording_it_does(simulator, ingest, fake_phoenix):
+    shapes = [
+        *({}, {"subagents": 1}, {"subagents": 1, "version": "1.6"}, {"continuations": 1}),
+        *({"compactions": 1, "user_turns": 2}, {"damage": "truncated"}, {"damage": "not_atif"}),
+    ]
+    trials = [
+        Trial(f"t{n}", [Finish(trajectory=Trajectory(turns=6, **s))]) for n, s in enumerate(shapes)
+    ]
+    tasks = [*(trial.task for trial in trials), Task("steps", steps=["one", "two"])]
+    job = simulator.play_sync(Scenario(tasks=tasks, trials=trials)).folder
+    link = ingest(job)[1]["experiments"][0]["link"]
+
+    answer = ask("compare", job, link)
+
+    assert without_places(answer) == without_places(ask("compare", link, job))
+    assert answer["counter_metrics"]["tool_calls"]["paired_tasks"] == 6

@@ -8,7 +8,7 @@ from phoenix_harbor.analysis.history import history
 from phoenix_harbor.fingerprint.spec import Contents, setup_of
 
 
-def breaks(pass_rates, harnesses=None, *, seed=0, tasks=40):
+def history_of(pass_rates, harnesses=None, *, seed=0, tasks=40):
     """A pass rate of None is a job in which every trial crashed."""
     random, series = Random(seed), []
     for day, rate in enumerate(pass_rates):
@@ -27,7 +27,18 @@ def breaks(pass_rates, harnesses=None, *, seed=0, tasks=40):
         same = dict.fromkeys(("dataset", "agent", "model", "agent_digest"), "same")
         setup = setup_of({}, agent, Contents())
         series.append(Evaluation(**names, **same, setup=setup, finished=True, attempts=attempts))
-    return {int(found["bad"]["job"]): found for found in history(series, "reward", [])["breaks"]}
+    return history(series, "reward", [])
+
+
+def breaks(*series, **options):
+    return {int(found["bad"]["job"]): found for found in history_of(*series, **options)["breaks"]}
+
+
+def test_a_fall_that_is_small_for_so_many_jobs_is_only_a_dip():
+    answer = history_of([1] * 39 + [0.85], range(40))
+
+    assert answer["breaks"] == []
+    assert [job["job"] for job in answer["jobs"] if job["dipped"]] == ["39"]
 
 
 def test_repeats_are_pooled_to_find_a_fall_that_two_jobs_would_miss():
@@ -54,8 +65,9 @@ def test_where_it_broke(pass_rates, harnesses, expected):
 
 
 @pytest.mark.slow
-def test_a_long_steady_series_seldom_breaks():
-    harnesses, seeds = [day // 4 for day in range(40)], 300
+@pytest.mark.parametrize("repeats", [1, 4, 40])
+def test_a_long_steady_series_seldom_breaks(repeats):
+    harnesses, seeds = [day // repeats for day in range(40)], 300
 
     false_alarms = sum(bool(breaks([0.7] * 40, harnesses, seed=s, tasks=20)) for s in range(seeds))
 

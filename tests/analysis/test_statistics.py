@@ -9,7 +9,7 @@ from benchmarks.error_rates import ATTEMPTS, REWARDS, TASKS, rates
 from phoenix_harbor.analysis.compare import verdict_of
 from phoenix_harbor.analysis.statistics import outlook, paired_difference
 
-QUICK = [(10, 1, "binary"), (30, 3, "continuous")]
+QUICK = [(10, 1, "binary"), (10, 3, "continuous")]
 
 
 def by_task(values, attempts=1):
@@ -24,7 +24,7 @@ def by_task(values, attempts=1):
     ],
 )
 def test_error_rates(case):
-    found = rates(*case, rounds=400)
+    found = rates(*case, rounds=1000)
 
     assert found.false_regressions <= 0.05
     assert found.coverage_without_change >= 0.92

@@ -31,6 +31,10 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(("regression", "found", "bad"), "bad"),
     **dict.fromkeys(("improvement", "no_change", "good"), "good"),
 }
+_DIP = (
+    "A dip is a job that `compare` calls worse than the one before it. Among this many jobs, "
+    "that can be chance."
+)
 _UNKNOWN = "One side of these is not known, so they may or may not have changed:"
 
 
@@ -69,16 +73,19 @@ def history_page(answer: Json, flags: list[str]) -> Document:
     """`flags` go into the `bisect` commands that it suggests."""
     jobs, breaks = answer["jobs"], answer["breaks"]
     broke_at = ", ".join(found["bad"]["job"] for found in breaks)
+    dipped_at = ", ".join(job["job"] for job in jobs if job["dipped"])
+    calm = f"No sure break, but a dip at {dipped_at}" if dipped_at else "No fall beyond noise"
+    dips = [_DIP] if dipped_at else []
     headings = ("Started (UTC)", "Job", "Fingerprint", answer["metric"], "Coverage", "")
     return Document(
         title=f"{jobs[-1]['dataset']}: {len(jobs)} job(s)",
-        headline=f"The score broke at {broke_at}" if breaks else "No fall beyond noise",
-        tone="bad" if breaks else "good" if len(jobs) > 1 else "unsure",
+        headline=f"The score broke at {broke_at}" if breaks else calm,
+        tone="bad" if breaks else "good" if len(jobs) > 1 and not dips else "unsure",
         sections=[
             Section("", [Plot("timeline", answer)]),
             Section("Jobs", [Table(headings, list(map(_job_row, jobs)), numbers=[3, 4])]),
             *(_break_section(found, flags) for found in breaks),
-            Section("Notes", answer["notes"]),
+            Section("Notes", [*dips, *answer["notes"]]),
         ],
     )
 
@@ -217,7 +224,7 @@ def _counter_metrics(metrics: Json) -> Table:
 
 
 def _job_row(job: Json) -> list[Cell]:
-    marks = ["◀ broke here"] if job["broke"] else []
+    marks = ["◀ broke here"] if job["broke"] else ["dip"] if job["dipped"] else []
     marks += [f"{len(job['changed'])} change(s)"] if job["changed"] else []
     return [
         Cell(job["started_at"][:16].replace("T", " ")),
@@ -225,7 +232,7 @@ def _job_row(job: Json) -> list[Cell]:
         Cell(job["fingerprint"] or "unknown", code=True),
         Cell(number(job["score"])),
         Cell(f"{job['reward_coverage']:.0%}"),
-        Cell(", ".join(marks), "bad" if job["broke"] else "plain"),
+        Cell(", ".join(marks), "bad" if job["broke"] else "unsure" if job["dipped"] else "plain"),
     ]
 
 

@@ -18,7 +18,7 @@ def number(value: float | None, sign: str = "") -> str:
         return "-"
     if abs(value) >= 100:
         return f"{value:{sign},.0f}"
-    return f"{value:{sign}.{4 if 0 < abs(value) < 0.001 else 3 if abs(value) < 10 else 1}f}"
+    return f"{value:{sign}.{4 if 0 < abs(value) < 0.01 else 3 if abs(value) < 10 else 1}f}"
 
 
 def interval(figures: Json) -> str:
