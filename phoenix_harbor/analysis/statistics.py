@@ -75,7 +75,7 @@ def paired_difference(before: Samples, after: Samples) -> Difference | None:
         critical = _critical_t(count)
         error = max(spread / math.sqrt(count), _least_width(changes, trials, scale) / critical)
         low, high = max(-scale, delta - critical * error), min(scale, delta + critical * error)
-        p_value = 2 * special.stdtr(count - 1, -abs(delta) / error)
+        p_value = 2 * float(special.stdtr(count - 1, -abs(delta) / error))
     return Difference(
         tasks=count,
         attempts=trials / count,

@@ -145,6 +145,7 @@ def test_a_link_to_another_server_does_not_get_the_key(jobs, ingest, fake_phoeni
     assert not any("authorization" in request.headers for request in fake_phoenix.requests)
 
 
+@pytest.mark.slow
 def test_the_official_plugins_experiments_compare_with_the_harness_unknown(simulator, fake_phoenix):
     from phoenix.client.harbor import PhoenixJobPlugin
 

@@ -136,6 +136,7 @@ def test_bisect_spends_nothing_without_a_drop_or_a_setting_to_revert(simulator):
     assert not Path("bisect-jobs").exists()
 
 
+@slow
 def test_a_restored_config_runs_to_the_old_fingerprint(simulator):
     old = simulator.play_sync(monday())
 
