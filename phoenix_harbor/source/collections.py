@@ -11,10 +11,11 @@ from phoenix_harbor.records import Json, Task
 
 
 def inferred_name(tasks: Sequence[Task]) -> str:
-    if source := tasks[0].source:
+    """Trimmed, as the `dataset` option is, which a resume goes by."""
+    if source := (tasks[0].source or "").strip():
         return source
     if len(tasks) == 1:
-        return f"harbor-task/{tasks[0].name}"
+        return f"harbor-task/{tasks[0].name}".strip()
     ids = sorted(task.id for task in tasks)
     return f"harbor-tasks/{ids[0]}-and-{len(ids) - 1}-more-{digest(ids)[:6]}"
 

@@ -10,6 +10,7 @@ from phoenix_harbor_fakes.phoenix import Status
 from phoenix_harbor_fakes.simulator import (
     Cancel,
     Crash,
+    Dataset,
     Finish,
     JobFailed,
     Kill,
@@ -65,6 +66,12 @@ def test_each_trial_once_and_then_a_replay_writes_nothing(record, fake_phoenix, 
     fake_phoenix.requests.clear()
     record.resume(job)
     assert fake_phoenix.requests.writes == []
+
+
+def test_a_folder_name_with_spaces_around_it_resumes_into_the_same_dataset(record, fake_phoenix):
+    record.resume(record(Scenario(tasks=["a"], dataset=Dataset(" suite "))))
+
+    assert [dataset.name for dataset in fake_phoenix.datasets] == ["suite"]
 
 
 def test_the_memo_holds_no_secret_and_no_address(record, fake_phoenix):
