@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from harbor.job import Job
 
 _FLUSH_SECONDS = 4
+_NOTICE_SECONDS = 5
 
 
 class LiveRecording:
@@ -77,13 +78,11 @@ class LiveRecording:
             self._terminal.say(f"  {tally.name}\n    {tally.link}")
         follower.follow(
             job,
+            kept=[slot.name for slot in reversed(self._plan.slots) if slot.trial_id],
             settled=self._on_settled,
             must_stop=lambda: self._settings.fail_fast and bool(self._recorder.failures),
             cut_short=self._on_cut_short,
         )
-        for slot in self._plan.slots:
-            if slot.trial_id:
-                self._on_settled(slot.name)
 
     async def finish(self) -> None:
         async with self._resources:
@@ -91,6 +90,11 @@ class LiveRecording:
                 self._on_settled(name)
             if not self._settings.fail_fast:
                 self._recorder.retry_after_outage()
+            waiting = "Harbor is done. Waiting for Phoenix to store the rest."
+            notice = asyncio.get_running_loop().call_later(
+                _NOTICE_SECONDS, self._terminal.say, waiting
+            )
+            self._resources.callback(notice.cancel)
             await self._recorder.drain()
         self._report()
 
@@ -109,6 +113,8 @@ class LiveRecording:
                 async with asyncio.timeout(_FLUSH_SECONDS):
                     await self._recorder.drain()
         recorded = self._recorder.recorded
+        if len(self._awaited) == len(self._plan.slots):
+            return
         self._terminal.say(
             f"The job was cut short with {recorded} of {len(self._plan.slots)} trials in Phoenix. "
             f"To go on:\n  {self._resume_command()}"

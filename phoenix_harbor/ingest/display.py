@@ -77,7 +77,7 @@ def _figures(tally: Tally) -> list[str]:
     return [
         str(tally.runs),
         str(tally.runs_written),
-        "-" if tally.reward_mean is None else f"{tally.reward_mean:.3f}",
+        tally.shown_mean,
         f"{tally.rewarded}/{tally.runs}",
         f"{tally.infra_ok}/{tally.runs}",
         f"{tally.traces_stored}/{tally.traces}",

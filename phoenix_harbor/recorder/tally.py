@@ -47,6 +47,11 @@ class Tally:
     def fingerprint(self) -> str | None:
         return self.config_fingerprint and self._sightings.fingerprint(self.config_fingerprint)
 
+    @property
+    def shown_mean(self) -> str:
+        mean = self.reward_mean
+        return "-" if mean is None else format(mean, ".3f" if abs(mean) < 1e9 else ".3e")
+
     def to_json(self) -> Json:
         return {
             "name": self.name,
@@ -66,7 +71,7 @@ class Tally:
     def describe(self) -> str:
         if not self.runs:
             return "0 runs"
-        mean = "none" if self.reward_mean is None else f"{self.reward_mean:.3f} (mean per trial)"
+        mean = "none" if self.reward_mean is None else f"{self.shown_mean} (mean per trial)"
         return (
             f"{self.runs} runs · reward {mean} · coverage {self.rewarded}/{self.runs} · "
             f"infra_ok {self.infra_ok / self.runs:.0%} · "

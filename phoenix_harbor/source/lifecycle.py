@@ -29,11 +29,13 @@ class JobFollower:
         self,
         job: Job,
         *,
+        kept: list[str],
         settled: Callable[[str], None],
         must_stop: Callable[[], bool],
         cut_short: Callable[[bool], Awaitable[None]],
     ) -> None:
         """`cut_short` learns whether we stopped the job, or something else did."""
+        self._kept = kept
         self._settled = settled
         self._must_stop = must_stop
         job.add_hook(TrialEvent.START, self._on_start)
@@ -61,6 +63,9 @@ class JobFollower:
             return trial_of(self._results[slot.name].model_dump(mode="json"), slot.folder)
 
     async def _on_start(self, event: TrialHookEvent) -> None:
+        # Not sooner: only now has Harbor checked that the kept trials' tasks are unchanged.
+        while self._kept:
+            self._settled(self._kept.pop())
         name = event.config.trial_name
         self._results[name] = event.result
         if name in self._running:

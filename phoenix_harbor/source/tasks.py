@@ -54,7 +54,7 @@ def read_task(folder: Path, task_id: str, source: str | None, digest: str) -> tu
         reference=read_reference(folder, config.metadata),
         config=without_secrets(_with_env_names_only(settings)),
     )
-    return task, set(secrets_in(settings))
+    return task, set(secrets_in(settings | {"metadata": None}))
 
 
 def skipped_tasks(dataset_folder: Path, chosen: set[str]) -> Iterator[str]:

@@ -74,6 +74,19 @@ def test_a_folder_name_with_spaces_around_it_resumes_into_the_same_dataset(recor
     assert [dataset.name for dataset in fake_phoenix.datasets] == ["suite"]
 
 
+def test_a_resume_that_harbor_refuses_records_nothing_from_the_edited_task(
+    record, simulator, fake_phoenix
+):
+    job = record(Scenario(tasks=["a"]), fail_fast=False, trace_mode=None)
+    fake_phoenix.reset()
+    simulator.prepare(Scenario(tasks=[Task("a", instruction="Edited.")]))
+
+    with pytest.raises(JobFailed):
+        record.resume(job)
+
+    assert fake_phoenix.runs == []
+
+
 def test_the_memo_holds_no_secret_and_no_address(record, fake_phoenix):
     job = record(Scenario(tasks=["a"]), api_key="key-0123456789")
 

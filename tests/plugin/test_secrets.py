@@ -122,6 +122,7 @@ def test_credentials_in_headers_and_addresses():
         ("MAX_TOKENS", "100000000"),
         ("TOKENIZERS_PARALLELISM", "automatic"),
         ("GIT_AUTHOR_NAME", "The Maintainers"),
+        ("REWARD_KEY", "accuracy"),
         ("AUTH_MODE", "service-account"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/google/account.json"),
     ],
