@@ -55,9 +55,15 @@ def _masked_assignment(found: re.Match[str]) -> str:
     name, joint, value = found[1], found[3], found[4]
     # "Key: always" is prose.
     prose = joint == ": " and value.isalpha()
-    if holds_a_secret(name, value) and not prose:
+    if holds_a_secret(name, value) and not (prose or _is_an_ordinary_key(found)):
         return name + joint + MASK
     return name + joint + _ASSIGNMENT.sub(_masked_assignment, value)
+
+
+def _is_an_ordinary_key(found: re.Match[str]) -> bool:
+    """As in `sorted(rows, key=by_name)`, but not in a URL's query or in quotes."""
+    after_a_comma = found.string.endswith(", ", 0, found.start())
+    return after_a_comma and bool(re.fullmatch(r"key=[a-z_.]+(?:[()]\D*)?", found[0]))
 
 
 def _redacted(name: str, value: Any, echoes: list[str]) -> Any:

@@ -24,8 +24,11 @@ _TIME = re.compile(
     rf"|{_CLOCK})"
 )
 _ID = re.compile(
-    rf"{re.escape(MASK)}|(?<=/tmp/)[\w.-]*\w|\b(?i:[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})\b"
-    r"|(?<![A-Za-z0-9])(?:\d{10,}(?:\.\d+)?|[0-9a-f]{8}(?<!00)[0-9a-f]*"
+    # /tmp/answer.txt is an instruction, and /tmp/tmpab_cdefg.txt is not.
+    rf"{re.escape(MASK)}|(?<=/tmp/)(?!(?!tmp)[a-z_-]+\.[a-z]{{1,5}}\b)[\w.-]*\w"
+    r"|\b(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b"
+    # A round number is a limit.
+    r"|(?<![A-Za-z0-9])(?:\d{10,}(?:\.\d+)?|(?!\d{5,6}000\b)[0-9a-f]{8,}"
     r"|(?=(?:[A-Za-z]*\d){2})(?=\d*[A-Za-z])[A-Za-z0-9]{10,})(?![A-Za-z0-9])"
 )
 
