@@ -7,10 +7,16 @@ from pathlib import Path
 from phoenix_harbor.analysis.changes import harness_diff, shown_changes
 from phoenix_harbor.analysis.compare import COVERAGE, figures, require_comparable
 from phoenix_harbor.analysis.evaluation import Evaluation
-from phoenix_harbor.analysis.probes import NotRunYet, Probes, Unsure, on_tasks_in
+from phoenix_harbor.analysis.probes import (
+    NotRunYet,
+    Probes,
+    Unsure,
+    on_tasks_in,
+    repeats_could_confirm,
+)
 from phoenix_harbor.analysis.restore import setup_of
 from phoenix_harbor.analysis.search import HurtsAnyway, NotReproduced, Search, expected_questions
-from phoenix_harbor.analysis.statistics import COVERAGE_ALPHA, paired_difference
+from phoenix_harbor.analysis.statistics import COVERAGE_ALPHA, Samples, is_worse, paired_difference
 from phoenix_harbor.analysis.suspects import Stuck, Suspect, is_shown_by_trials, sort_changes
 from phoenix_harbor.digests import digest
 from phoenix_harbor.records import Json
@@ -35,11 +41,21 @@ def bisect(good: Evaluation, bad: Evaluation, choices: Choices, terminal: Termin
     suspects, stuck = sort_changes(harness_diff(good, bad), old, new)
     score = paired_difference(good.scores(metric), bad.scores(metric))
     coverage = paired_difference(good.coverage(metric), bad.coverage(metric))
-    by_coverage = bool(coverage and coverage.fell(COVERAGE_ALPHA))
 
     config = new.config | ({"n_attempts": choices.attempts} if choices.attempts else {})
     if choices.tasks:
         config = on_tasks_in(config, choices.tasks, bad.tasks)
+    attempts = config.get("n_attempts", 1)
+
+    def fell(before: Samples, after: Samples) -> bool:
+        return is_worse(before, after) or bool(
+            suspects and repeats_could_confirm(before, after, attempts)
+        )
+
+    score_fell = fell(good.scores(metric), bad.scores(metric))
+    by_coverage = bool(coverage and coverage.fell(COVERAGE_ALPHA)) or (
+        not score_fell and fell(good.coverage(metric), bad.coverage(metric))
+    )
     probes = Probes(
         good=good,
         bad=bad,
@@ -53,8 +69,8 @@ def bisect(good: Evaluation, bad: Evaluation, choices: Choices, terminal: Termin
         terminal=terminal,
     )
     jobs = expected_questions(len(suspects))
-    trials = len(bad.tasks) * config.get("n_attempts", 1)
-    if not (by_coverage or (score and score.fell())):
+    trials = len(bad.tasks) * attempts
+    if not (by_coverage or score_fell):
         jobs, outcome = 0, _outcome(UNSURE, _NO_DROP)
     elif not suspects:
         outcome = _beyond_the_config(stuck, "No config can revert any of the changes.")
@@ -80,7 +96,7 @@ def bisect(good: Evaluation, bad: Evaluation, choices: Choices, terminal: Termin
 
 _NO_DROP = (
     "BAD is not worse than GOOD by more than noise, so no job could tell the changes apart. "
-    "Check their order. `phoenix-harbor compare` says how many more attempts would settle it."
+    "Check their order. If only a task or two fell, more --attempts can settle it."
 )
 
 

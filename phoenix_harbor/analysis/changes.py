@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from phoenix_harbor.analysis.evaluation import Evaluation
 from phoenix_harbor.fingerprint.diff import Change, differences
-from phoenix_harbor.fingerprint.sightings import PARTS, PROMPT, VERSION
+from phoenix_harbor.fingerprint.sightings import LITERAL_PROMPT, PARTS, PROMPT, VERSION
 from phoenix_harbor.fingerprint.spec import UNKNOWN
 
 TASKS = "tasks"
@@ -49,6 +49,8 @@ def shown_changes(a: Evaluation, b: Evaluation) -> Iterator[Change]:
     for part in PARTS:
         keys = ("agent", part)
         old, new = a.sightings.shared(part), b.sightings.shared(part)
+        if part == PROMPT and _same_words(a, b):
+            continue
         if old and new:
             if old != new:
                 found = differences(a.sightings.value(old), b.sightings.value(new), keys)
@@ -66,6 +68,12 @@ def unsteady_parts(evaluation: Evaluation) -> list[str]:
     return [
         part for part in PARTS if part != PROMPT and seen.by_task(part) and not seen.shared(part)
     ]
+
+
+def _same_words(a: Evaluation, b: Evaluation) -> bool:
+    """A job of one task cannot tell its task's name from a word that the prompt always has."""
+    old, new = (one.sightings.shared(LITERAL_PROMPT) for one in (a, b))
+    return old is not None and old == new
 
 
 def _changes_by_task(a: Evaluation, b: Evaluation, part: str) -> Iterator[Change]:

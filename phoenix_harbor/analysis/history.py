@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
+from phoenix_harbor.analysis import FEWEST_TASKS
 from phoenix_harbor.analysis.changes import harness_diff
 from phoenix_harbor.analysis.compare import COVERAGE, figures, require_metric
 from phoenix_harbor.analysis.evaluation import Evaluation
@@ -15,12 +16,14 @@ from phoenix_harbor.analysis.statistics import (
     COVERAGE_ALPHA,
     Difference,
     Samples,
+    is_worse,
     paired_difference,
 )
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.records import Json
 
 POOLED_JOBS = 5
+_TOO_FEW = f"A job with fewer than {FEWEST_TASKS} tasks can show no break, however far it falls."
 
 
 def series_of(
@@ -74,9 +77,8 @@ def history(series: Sequence[Evaluation], metric: str, notes: Sequence[str]) -> 
         if found.delta < 0 or index not in shifts:
             shifts[index] = metric, found
     breaks = {index: shift for index, shift in sorted(shifts.items()) if shift[1].delta < 0}
-    # What `compare` would call a regression. In a long series, some of these are chance.
-    steps = (paired_difference(a, b) for a, b in pairwise(scores))
-    dips = {index for index, step in enumerate(steps, 1) if step and step.fell()}
+    # In a long series, some of these are chance.
+    dips = {index for index, (a, b) in enumerate(pairwise(scores), 1) if is_worse(a, b)}
     return {
         "metric": metric,
         "jobs": [
@@ -105,6 +107,7 @@ def history(series: Sequence[Evaluation], metric: str, notes: Sequence[str]) -> 
         ],
         "notes": [
             *notes,
+            *([_TOO_FEW] if any(len(one.tasks) < FEWEST_TASKS for one in series) else []),
             *(f"{one.job_name} has no reward key {metric!r}." for one in graded_otherwise),
         ],
     }

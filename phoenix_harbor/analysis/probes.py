@@ -6,6 +6,7 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 
 from phoenix_harbor.analysis.evaluation import Evaluation
 from phoenix_harbor.analysis.folders import read_job
@@ -15,7 +16,13 @@ from phoenix_harbor.analysis.rerun import (
     missing_task_folders,
     needed_variables,
 )
-from phoenix_harbor.analysis.statistics import COVERAGE_ALPHA, Samples, paired_difference
+from phoenix_harbor.analysis.statistics import (
+    COVERAGE_ALPHA,
+    Samples,
+    fell_on_these_tasks,
+    is_worse,
+    paired_difference,
+)
 from phoenix_harbor.analysis.suspects import Suspect, reverted
 from phoenix_harbor.digests import digest
 from phoenix_harbor.errors import BadInput
@@ -126,6 +133,8 @@ class Probes:
         return job.coverage(self.metric) if self.by_coverage else job.scores(self.metric)
 
     def _crashed(self, probe: Evaluation) -> bool:
+        if not self._samples(probe):
+            return True
         coverage = probe.coverage(self.metric)
         losses = (
             paired_difference(j.coverage(self.metric), coverage) for j in (self.good, self.bad)
@@ -133,13 +142,22 @@ class Probes:
         return all(loss is None or loss.fell(COVERAGE_ALPHA) for loss in losses)
 
     def _judge(self, probe: Samples) -> bool | None:
-        lost = paired_difference(self._samples(self.good), probe)
-        regained = paired_difference(self._samples(self.bad), probe)
-        if not (lost and regained and (lost.fell() or regained.rose())):
+        good, bad = self._samples(self.good), self._samples(self.bad)
+        lost, regained = paired_difference(good, probe), paired_difference(bad, probe)
+        if not (lost and regained):
             return None
         hurts = -lost.delta >= _SHARE_THAT_HURTS * (regained.delta - lost.delta)
         # The significant test and the probe's place between the two jobs must agree.
-        return hurts if (lost.fell() if hurts else regained.rose()) else None
+        return hurts if (is_worse(good, probe) if hurts else is_worse(probe, bad)) else None
+
+
+def repeats_could_confirm(good: Samples, bad: Samples, attempts: int) -> bool:
+    """For a job too small to tell by itself: no task rose, and the search would see the drop."""
+    means = {task: fmean(bad[task]) for task in good.keys() & bad.keys()}
+    if any(mean > fmean(good[task]) for task, mean in means.items()):
+        return False
+    repeated = {task: [mean] * attempts * MOST_REPEATS for task, mean in means.items()}
+    return fell_on_these_tasks(good, repeated)
 
 
 def on_tasks_in(config: Json, folder: Path, task_ids: set[str]) -> Json:

@@ -17,6 +17,9 @@ ALPHA = 0.05
 # Coverage is a second chance to say "regression", so it gets less of the error rate.
 COVERAGE_ALPHA = 0.01
 _POWER = 0.8
+_SHUFFLES = 10_000
+# With more tasks than this, the t test misses little that shuffling would find.
+_FEW_TASKS = 30
 
 type Samples = Mapping[str, Sequence[float]]  # each task's attempts
 
@@ -111,6 +114,29 @@ def outlook(found: Difference, margin: float) -> Outlook:
         more_attempts=max(1, math.ceil(found.attempts * (factor - 1))) if factor else None,
         more_tasks=max(1, math.ceil(found.tasks * (growth - 1))),
     )
+
+
+def is_worse(before: Samples, after: Samples) -> bool:
+    """Unlike a verdict, this may hold of these tasks alone."""
+    found = paired_difference(before, after)
+    if found is None or found.delta >= 0:
+        return False
+    return found.fell() or (found.tasks <= _FEW_TASKS and fell_on_these_tasks(before, after))
+
+
+def fell_on_these_tasks(before: Samples, after: Samples) -> bool:
+    """By more than the noise between attempts, whatever other tasks would do.
+
+    A permutation test within each task, which SciPy's does not offer.
+    """
+    random = np.random.default_rng(0)
+    excess = np.zeros(_SHUFFLES)
+    for task in sorted(before.keys() & after.keys()):
+        values, count = sorted([*before[task], *after[task]]), len(after[task])
+        if len(set(values)) > 1:
+            shuffled = random.permuted(np.tile(values, (_SHUFFLES, 1)), axis=1)
+            excess += shuffled[:, :count].sum(axis=1) - math.fsum(after[task])
+    return bool(np.mean(excess.round(9) <= 0) < ALPHA / 2)
 
 
 def one_task_p_value(before: Sequence[float], after: Sequence[float]) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from phoenix_harbor import loose
 from phoenix_harbor.analysis.changes import TASKS, HarnessDiff
-from phoenix_harbor.fingerprint.diff import Change, differences, value_at
+from phoenix_harbor.fingerprint.diff import Change, differences
 from phoenix_harbor.fingerprint.sightings import PARTS, VERSION
 from phoenix_harbor.fingerprint.spec import HARNESS_FILES, Keys, spec_of
 from phoenix_harbor.records import Json, Setup
@@ -62,15 +62,22 @@ def reverted(config: Json, good: Json, suspects: Iterable[Suspect]) -> Json:
     for keys in (keys for suspect in suspects for keys in suspect.places):
         if keys[:2] == ("agent", "mcp_servers"):
             _revert_server(result["agent"], good["agent"], keys[2])
-            continue
-        table = result
-        for key in keys[:-1]:
-            table = table.setdefault(key, {})
-        if (value := value_at(good, keys)) is None:
-            table.pop(keys[-1], None)
         else:
-            table[keys[-1]] = deepcopy(value)
+            _revert(result, good, keys)
     return result
+
+
+def _revert(table: Json, good: Json, keys: Keys) -> None:
+    name, value = keys[0], good.get(keys[0])
+    if keys[1:]:
+        inner = dict(loose.mapping(table.get(name)))
+        _revert(inner, loose.mapping(value), keys[1:])
+        # A table that only BAD had goes with its last member.
+        value = inner if inner or value is not None else None
+    if value is None:
+        table.pop(name, None)
+    else:
+        table[name] = deepcopy(value)
 
 
 def is_shown_by_trials(change: Change) -> bool:

@@ -113,7 +113,7 @@ def test_bisect_blames_nothing_when_its_jobs_are_like_neither(simulator, today):
     rules, said = {
         "crashes": ({"failing": 10, "outcome": Crash()}, "neither job"),
         "is fine": ({}, "does well today"),
-        "is in between": ({"failing": 3}, "Noise"),
+        "is in between": ({"failing": 2}, "Noise"),
     }[today]
     if today == "is in between":
         shutil.rmtree(bad)

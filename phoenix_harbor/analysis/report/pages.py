@@ -32,8 +32,8 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(("improvement", "no_change", "good"), "good"),
 }
 _DIP = (
-    "A dip is a job that `compare` calls worse than the one before it. Among this many jobs, "
-    "that can be chance."
+    "A dip is a job that did worse on its tasks than the one before it. With few tasks or many "
+    "jobs, that is not enough for a break. `bisect` can still look for its cause."
 )
 _UNKNOWN = "One side of these is not known, so they may or may not have changed:"
 
