@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,9 +15,9 @@ _SECRET_NAME = re.compile(
 )
 # AUTH_MODE and API_KEY_FILE describe a secret without holding one, and SORT_KEY is no secret.
 _ABOUT_A_SECRET = re.compile(
-    r"[_-](?:MODE|TYPE|METHOD|SCHEME|PROVIDER|BACKEND|PATH|FILE|DIR|SOCK|ENDPOINT|HOST|NAME"
+    r"[_-](?:MODE|TYPE|METHOD|SCHEME|PROVIDER|PATH|FILE|DIR|SOCK|ENDPOINT|HOST|NAME"
     r"|ENV|VAR|ENABLED|REQUIRED|LIMIT|BUDGET|COUNT|TTL|TIMEOUT)$"
-    r"|(?:SORT|PRIMARY|FOREIGN|PARTITION|CACHE|REWARD|METRIC|INPUT|OUTPUT|ANSWER)[_-]?KEYS?$",
+    r"|(?:SORT|^PRIMARY|FOREIGN|PARTITION|CACHE|REWARD|METRIC|INPUT|OUTPUT|ANSWER)[_-]?KEYS?$",
     re.IGNORECASE,
 )
 _COMMON_VALUES = re.compile(
@@ -24,13 +25,23 @@ _COMMON_VALUES = re.compile(
     r"|optional|localhost|placeholder|undefined|anonymous|internal|external|standard|not[-_]?needed",
     re.IGNORECASE,
 )
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]*[A-Za-z0-9]{20}[\w+/=-]*")
+_FLAG = re.compile(r"--[\w-]+")
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"(://[^\s/:@\"']{0,256}:)([^\s/@\"']{1,512})(?=@)")
 
 
-def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name)
+def is_secret_name(name: str, value: Any = None) -> bool:
+    """A value that reads like a key overrules a name that only seems to describe one."""
+    if not _SECRET_NAME.search(name):
+        return False
+    opaque = isinstance(value, str) and len(value) < 1000 and _OPAQUE.fullmatch(value)
+    return bool(opaque or not _ABOUT_A_SECRET.search(name))
+
+
+def is_secret_flag(word: Any) -> bool:
+    return bool(isinstance(word, str) and _FLAG.fullmatch(word) and is_secret_name(word))
 
 
 def secrets_in(settings: Any, *, secret: bool = False) -> Iterator[str]:
@@ -42,12 +53,15 @@ def secrets_in(settings: Any, *, secret: bool = False) -> Iterator[str]:
             env = settings.get("env") or {}
             yield from secrets_in([os.environ.get(chosen), env.get(chosen)], secret=True)
         for name, value in settings.items():
-            yield from secrets_in(value, secret=secret or is_secret_name(str(name)))
+            yield from secrets_in(value, secret=secret or is_secret_name(str(name), value))
     elif isinstance(settings, list | tuple):
-        for value in settings:
-            yield from secrets_in(value, secret=secret)
+        for previous, value in pairwise([None, *settings]):
+            yield from secrets_in(value, secret=secret or is_secret_flag(previous))
     elif isinstance(settings, str):
         candidates = [unquote(found[2]) for found in URL_PASSWORD.finditer(settings)]
+        flag, _, argument = settings.partition("=")
+        if is_secret_flag(flag):
+            candidates.append(argument)
         if secret:
             resolved = _REFERENCE.sub(lambda m: os.environ.get(m[1], m[2] or ""), settings)
             candidates.append(_AUTH_SCHEME.sub("", resolved.strip()))
@@ -65,13 +79,13 @@ def _is_distinctive(value: str) -> bool:
 def without_secrets(settings: Any) -> Any:
     """A config with each secret's value replaced by `${NAME}`, which Harbor reads from the host.
 
-    It goes by names alone, so that the result is the same on every machine.
+    It never looks at this host's variables, so that the result is the same on every machine.
     """
     if isinstance(settings, Mapping):
         chosen = settings.get("model_api_key_name")
         clean: dict[str, Any] = {
             name: _reference(name)
-            if is_secret_name(str(name)) and value and isinstance(value, str | list | dict)
+            if is_secret_name(str(name), value) and value and isinstance(value, str | list | dict)
             else without_secrets(value)
             for name, value in settings.items()
         }

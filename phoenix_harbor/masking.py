@@ -86,11 +86,8 @@ class Masker:
         values = {storable(secret) for secret in (*secrets, *hosts)}
         spellings = {s for v in values for s in (v, json.dumps(v)[1:-1], quote(v, safe=""))}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
-        self._shapes = _OTHER_SHAPES + tuple(
-            (ends[1], re.compile(rf"{re.escape(ends[1])}\S{{2,300}}?{re.escape(ends[2])}"), MASK)
-            for ends in map(_SAVED_BY_HARBOR.fullmatch, sorted(values))
-            if ends
-        )
+        ends = filter(None, map(_SAVED_BY_HARBOR.fullmatch, sorted(values)))
+        self._shapes = _OTHER_SHAPES + tuple(_between(*found.groups()) for found in ends)
 
     def __call__[T](self, value: T, seen: dict[str, str] | None = None) -> T:
         """A clean copy of text, a JSON value or a record. `seen` spares work on repeated text."""
@@ -132,6 +129,12 @@ class Masker:
             if sign in text:
                 text = pattern.sub(mark, text)
         return text
+
+
+def _between(start: str, end: str) -> Shape:
+    """One whole word with a digit in it, and no address: two short ends alone prove little."""
+    word = r"[^\s:.]"
+    return _shape(start, rf"(?={word}{{0,300}}\d){word}{{2,300}}?{re.escape(end)}(?![\w-])", MASK)
 
 
 def _long_shapes_in(text: str) -> tuple[Shape, ...]:

@@ -38,6 +38,7 @@ class Experiment:
     project: str
     metadata: Json
     run_count: int
+    example_count: int = 0
     missing_runs: int = 0
 
 

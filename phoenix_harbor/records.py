@@ -86,6 +86,7 @@ class Plan:
     slots: tuple[Slot, ...]
     repetitions: int
     secrets: frozenset[str] = field(repr=False)
+    has_every_trial: bool = True  # False: a trial that is absent here was not discarded
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

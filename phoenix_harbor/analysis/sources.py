@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from glob import glob
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -61,7 +62,7 @@ class Reader:
 
     def _folders(self, jobs: list[FoundJob]) -> Iterator[list[Evaluation] | BadInput]:
         read = partial(_read_job, options=dict(self.options))
-        trials = sum(len(os.listdir(job.folder)) for job in jobs)  # noqa: PTH208 (quicker)
+        trials = sum(len(glob("*", root_dir=job.folder)) for job in jobs)  # noqa: PTH207 (quicker)
         if len(jobs) == 1 or trials < _TRIALS_WORTH_PROCESSES:
             return map(read, jobs)
         with ProcessPoolExecutor(

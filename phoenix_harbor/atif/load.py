@@ -21,9 +21,10 @@ _SANDBOX_LOGS = "/logs/agent/"
 class Loader:
     """Reads one trial's trajectories, which share the limits."""
 
-    def __init__(self, trial_folder: Path) -> None:
+    def __init__(self, trial_folder: Path, trial_name: str) -> None:
         self.warnings: list[str] = []
         self._trial_folder = trial_folder
+        self._trial_name = trial_name
         self._read: set[Path] = set()
         self._bytes = self._containers = self._steps_and_calls = 0
 
@@ -57,7 +58,9 @@ class Loader:
     def _locate(self, reference: str, beside: Path) -> Path:
         if reference.startswith(_SANDBOX_LOGS):
             return self._logs / reference.removeprefix(_SANDBOX_LOGS)
-        return beside.parent / reference
+        # A path on the machine where the job ran.
+        _, within_trial, rest = reference.rpartition(f"/{self._trial_name}/")
+        return self._trial_folder / rest if within_trial else beside.parent / reference
 
     def _document(self, path: Path) -> Any:
         with open_regular(path) as file:

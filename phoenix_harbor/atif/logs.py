@@ -47,7 +47,7 @@ class TrialLogs:
 
 
 def read_logs(trial: Trial) -> TrialLogs:
-    loader = Loader(trial.folder)
+    loader = Loader(trial.folder, trial.name)
     folders = [_stage_folder(trial, stage) for stage in trial.stages]
     try:
         agents = [_chain(loader, folder / "agent") for folder in folders]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from phoenix_harbor.credentials import is_secret_name
+from phoenix_harbor.credentials import is_secret_flag, is_secret_name
 from phoenix_harbor.fingerprint.locations import is_location
 from phoenix_harbor.fingerprint.text import mask_shapes
 from phoenix_harbor.masking import MASK
@@ -28,7 +28,7 @@ _SHORTEST_ECHO = 8
 
 
 def holds_a_secret(name: str, value: Any) -> bool:
-    if not is_secret_name(name) or _ONLY_SOUNDS_SECRET.search(name):
+    if not is_secret_name(name, value) or _ONLY_SOUNDS_SECRET.search(name):
         return False
     if type(value) is int:
         return "passw" in name.lower()
@@ -77,7 +77,7 @@ def _redacted(name: str, value: Any, echoes: list[str]) -> Any:
         return clean
     if isinstance(value, list):
         return [
-            MASK if _is_secret_flag(previous) else _redacted(name, item, echoes)
+            MASK if is_secret_flag(previous) else _redacted(name, item, echoes)
             for previous, item in zip([None, *value], value, strict=False)
         ]
     return _text(name, value, echoes) if isinstance(value, str) else mask_shapes(value)
@@ -86,10 +86,6 @@ def _redacted(name: str, value: Any, echoes: list[str]) -> Any:
 def _stand_in(name: str, value: Any) -> str:
     harmless = isinstance(value, str) and _ONLY_REFERENCES.fullmatch(value)
     return str(value) if harmless else reference(name)
-
-
-def _is_secret_flag(word: Any) -> bool:
-    return bool(isinstance(word, str) and re.fullmatch(r"--[\w-]+", word) and is_secret_name(word))
 
 
 def _text(name: str, text: str, echoes: list[str]) -> str:

@@ -16,7 +16,7 @@ from phoenix_harbor.recorder.recorder import Recorder
 from phoenix_harbor.records import Plan, Slot
 from phoenix_harbor.settings import Settings
 from phoenix_harbor.source.activity import Activity
-from phoenix_harbor.source.discovery import FoundJob, find_jobs
+from phoenix_harbor.source.discovery import FoundJob, distinct_jobs, find_jobs
 from phoenix_harbor.source.folder import JobFolder
 from phoenix_harbor.source.results import read_trial
 from phoenix_harbor.terminal import Terminal
@@ -103,11 +103,10 @@ class Ingest:
 
 
 def collect_jobs(paths: list[Path], report: Report) -> list[FoundJob]:
-    found: dict[tuple[Path, ...], FoundJob] = {}
+    found: list[FoundJob] = []
     for path in paths:
         try:
-            for job in find_jobs(path):
-                found.setdefault(tuple(p.resolve() for p in (job.folder, *job.loose_trials)), job)
-        except PhoenixHarborError as error:
+            found += find_jobs(path)
+        except (PhoenixHarborError, OSError) as error:
             report.skipped.append((path, str(error)))
-    return sorted(found.values(), key=lambda job: job.started)
+    return distinct_jobs(found)

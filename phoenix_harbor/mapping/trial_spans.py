@@ -54,7 +54,6 @@ class TrialSpans:
     def _unmasked(self) -> Iterator[Span]:
         make, trial = SpanFactory(self._trace_id), self._trial
         root = self._root(make)
-        yield root
         clock = trial.time.start
         phases = {"environment": trial.environment_time, "agent_setup": trial.agent_setup_time}
         for name, time in phases.items():
@@ -70,6 +69,8 @@ class TrialSpans:
                 yield parent
                 clock = parent.end
             yield from self._stage(make, stage, logs, parent, clock)
+        # Last, because once a trace has a session, Phoenix updates it for every further span.
+        yield root
 
     def _root(self, make: SpanFactory) -> Span:
         trial = self._trial

@@ -50,6 +50,7 @@ def experiment(reply: Json) -> Experiment:
         version_id=reply["dataset_version_id"],
         project=reply["project_name"],
         metadata=loose.mapping(reply["metadata"]),
+        example_count=reply["example_count"],
         run_count=reply["successful_run_count"] + reply["failed_run_count"],
         missing_runs=reply["missing_run_count"],
     )

@@ -18,7 +18,7 @@ from tenacity import (
 )
 
 from phoenix_harbor.connection import Connection
-from phoenix_harbor.errors import Refused, Unavailable
+from phoenix_harbor.errors import BadOption, Refused, Unavailable
 
 CHECK_ENDPOINT = (
     "Check that Phoenix is running and that endpoint or PHOENIX_COLLECTOR_ENDPOINT names it."
@@ -37,12 +37,18 @@ class Transport:
         self._timeout = min(60, max(10, retry_seconds / 2))
         # Waiting here is cheaper than in httpx's pool, which rescans its queue on every event.
         self._free = asyncio.Semaphore(_CONNECTIONS)
-        self._http = httpx.AsyncClient(
-            base_url=connection.url,
-            headers=connection.headers,
-            auth=connection.login,
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=_CONNECTIONS),
-        )
+        try:
+            self._http = httpx.AsyncClient(
+                base_url=connection.url,
+                headers=connection.headers,
+                auth=connection.login,
+                limits=httpx.Limits(max_connections=None, max_keepalive_connections=_CONNECTIONS),
+            )
+        except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
+            raise BadOption(
+                f"Cannot set up HTTP ({error}). Check ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, "
+                "SSL_CERT_FILE and SSL_CERT_DIR."
+            ) from None
 
     async def aclose(self) -> None:
         await self._http.aclose()

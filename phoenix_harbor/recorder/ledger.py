@@ -8,7 +8,7 @@ from phoenix_harbor.errors import Conflict
 from phoenix_harbor.mapping.runs import stated_trial_id, trace_id_of
 from phoenix_harbor.masking import MASK
 from phoenix_harbor.payloads import Experiment, StoredRun
-from phoenix_harbor.records import Interval, Json, Slot
+from phoenix_harbor.records import Interval, Json, Plan, Slot
 
 type Likeness = Callable[[Slot], tuple[Json, Interval]]
 
@@ -28,10 +28,11 @@ class Ledger:
     """One experiment's places. Plan position is no guide: Harbor reorders trials on resume."""
 
     def __init__(
-        self, experiment: Experiment, stored: Sequence[StoredRun], repetitions: int, link: str
+        self, experiment: Experiment, stored: Sequence[StoredRun], plan: Plan, link: str
     ) -> None:
         self._experiment = experiment
-        self._repetitions = repetitions
+        self._repetitions = plan.repetitions
+        self._has_every_trial = plan.has_every_trial
         self._link = link
         self._unclaimed: dict[str, dict[int, StoredRun]] = defaultdict(dict)
         self._taken: dict[str, set[int]] = defaultdict(set)
@@ -49,6 +50,9 @@ class Ledger:
             places[slot] = Place(own.run.repetition, own=own)
             taken.add(own.run.repetition)
         stored = self._unclaimed[example]
+        if not self._has_every_trial:
+            taken.update(stored)
+            last += len(stored)
 
         def take(slot: Slot, choices: Sequence[int]) -> None:
             for number in choices:

@@ -88,6 +88,12 @@ async def read_target(
     phoenix: Phoenix, plan: Plan, name: str, experiment: Experiment, version: DatasetVersion
 ) -> Target:
     link = experiment_link(phoenix.url, experiment)
+    tasks = sum(examples.example_id(task.id) in version.examples for task in plan.collection.tasks)
+    if tasks > experiment.example_count:
+        # Phoenix would accept their runs, and never show them.
+        raise Conflict(
+            f"The job has more tasks than when its experiment was created. {way_out(link)}"
+        )
     stored = await phoenix.runs(experiment.id) if experiment.run_count else []
-    ledger = Ledger(experiment, stored, plan.repetitions, link)
+    ledger = Ledger(experiment, stored, plan, link)
     return Target(name=name, link=link, experiment=experiment, version=version, ledger=ledger)

@@ -120,7 +120,9 @@ class TraceUploader:
 
     async def _check_until_all_stored(self, _: None) -> None:
         while self._watched:
-            await asyncio.sleep(min(1, 0.02 + self._unconfirmed() * _FASTEST_SECONDS_PER_SPAN))
+            # Each check costs Phoenix as much as a span, so ask no sooner than it could be done.
+            soonest = self._unconfirmed() * _FASTEST_SECONDS_PER_SPAN
+            await asyncio.sleep(0.02 + min(soonest, self._retry_seconds / 8))
             traces = list(self._watched.values())
             try:
                 counts = await self._phoenix.span_counts([trace.id for trace in traces])

@@ -24,7 +24,7 @@ def kind_of(source: str | None, job_config: Json) -> str:
     if source is None:
         return "direct"
     datasets = loose.mappings(job_config.get("datasets"))
-    named = [d for d in datasets if source in (d.get("name"), PurePath(d.get("path") or "").name)]
+    named = [d for d in datasets if source in (d.get("name"), PurePath(str(d.get("path"))).name)]
     dataset = (named or datasets or [{}])[0]
     if dataset.get("repo"):
         return "repository"

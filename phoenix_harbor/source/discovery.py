@@ -1,8 +1,8 @@
 """Finds the jobs under a path."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from phoenix_harbor import loose
@@ -21,63 +21,77 @@ class FoundJob:
     folder: Path
     started: str  # for ordering only: Harbor writes it in the machine's local time
     loose_trials: tuple[Path, ...] = ()  # for trials kept without their job's own files
+    claimed_id: str | None = None  # the job that those trials name
 
     def trial_folders(self) -> list[Path]:
         return list(self.loose_trials) or [
             folder
             for folder in _subfolders(self.folder)
-            if any((folder / name).exists() for name in _TRIAL_FILES)
+            if not _is_readable(folder) or any((folder / name).exists() for name in _TRIAL_FILES)
         ]
 
 
 def find_jobs(path: Path) -> list[FoundJob]:
-    """Oldest first."""
+    """Oldest first. A folder that cannot be read is among them, so that its reader reports it."""
     if not path.is_dir():
         raise BadInput(f"{path} is not a folder." if path.exists() else f"{path} does not exist.")
-    jobs = list(_loose_jobs(path, [path]) if _is_trial(path) else _search(path, MAX_DEPTH))
+    if _is_trial(path) and (job := _as_job(path.resolve().parent)):
+        return [job]
+    jobs = distinct_jobs(_search(path, MAX_DEPTH))
     if not jobs:
         raise BadInput(
             f"No Harbor job in {path}. Looked {MAX_DEPTH} levels deep for a folder with a job's "
             "result.json or config.json, or with trial folders that hold a result.json."
         )
-    return sorted(jobs, key=lambda job: (job.started, job.folder))
+    return jobs
+
+
+def distinct_jobs(found: Iterable[FoundJob]) -> list[FoundJob]:
+    """Oldest first, with the loose trials of one job together wherever they lie."""
+    jobs: dict[str | Path, FoundJob] = {}
+    trials: dict[str | Path, dict[Path, Path]] = {}
+    for job in sorted(found, key=lambda job: (job.started, job.folder)):
+        key = job.claimed_id or (*job.loose_trials, job.folder)[0].resolve()
+        jobs.setdefault(key, job)
+        trials.setdefault(key, {}).update({trial.resolve(): trial for trial in job.loose_trials})
+    return [replace(job, loose_trials=tuple(trials[key].values())) for key, job in jobs.items()]
 
 
 def _search(folder: Path, depth: int) -> Iterator[FoundJob]:
+    if not _is_readable(folder):
+        if folder.name != "lost+found":
+            yield FoundJob(folder, "")
+    elif job := _as_job(folder):
+        yield job
+    elif _is_trial(folder):
+        result = _peek(folder / "result.json")
+        config = loose.mapping(result.get("config")) or _peek(folder / "config.json")
+        started = str(result.get("started_at", ""))
+        yield FoundJob(folder, started, (folder,), loose.text(config.get("job_id")))
+    elif depth:
+        for child in _subfolders(folder):
+            yield from _search(child, 1 if child.is_symlink() and depth > 1 else depth - 1)
+
+
+def _as_job(folder: Path) -> FoundJob | None:
     result = _peek(folder / "result.json")
-    if (
-        _JOB_KEYS & result.keys()
-        or (folder / "job.log").is_file()
-        or ((folder / "result.json").exists() and _JOB_KEYS & _peek(folder / "config.json").keys())
+    if _JOB_KEYS & result.keys():
+        return FoundJob(folder, str(result.get("started_at", "")))
+    # A project may keep a job's config and a log of its own beside its jobs.
+    described = _JOB_KEYS & _peek(folder / "config.json").keys() or (folder / "job.log").is_file()
+    if described and (
+        (folder / "result.json").exists() or any(map(_is_trial, _subfolders(folder)))
     ):
-        yield FoundJob(folder, str(result.get("started_at", "")))
-        return
-    trials = []
-    for child in _subfolders(folder):
-        if _is_trial(child):
-            trials.append(child)
-        elif depth and not child.is_symlink():
-            yield from _search(child, depth - 1)
-        elif depth:
-            yield from _search(child, 0)
-    if trials and _JOB_KEYS & _peek(folder / "config.json").keys():
-        yield FoundJob(folder, "")
-    else:
-        yield from _loose_jobs(folder, trials)
-
-
-def _loose_jobs(folder: Path, trials: list[Path]) -> Iterator[FoundJob]:
-    jobs: dict[str, list[tuple[str, Path]]] = defaultdict(list)
-    for trial in trials:
-        result = _peek(trial / "result.json")
-        config = loose.mapping(result.get("config")) or _peek(trial / "config.json")
-        jobs[str(config.get("job_id"))].append((str(result.get("started_at", "")), trial))
-    for members in jobs.values():
-        yield FoundJob(folder, min(members)[0], tuple(trial for _, trial in members))
+        return FoundJob(folder, "")
+    return None
 
 
 def _is_trial(folder: Path) -> bool:
     return any(_TRIAL_KEYS & _peek(folder / name).keys() for name in ("result.json", "config.json"))
+
+
+def _is_readable(folder: Path) -> bool:
+    return os.access(folder, os.R_OK | os.X_OK)
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -20,4 +20,7 @@ def read_object(path: Path) -> Json:
 
 
 def read_optional(path: Path) -> Json:
-    return read_object(path) if path.is_file() else {}
+    try:
+        return read_object(path) if path.is_file() else {}
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -63,10 +64,11 @@ class JobFolder:
             try:
                 if (folder / "result.json").exists() and settled(trial := read_trial(folder)):
                     contents.add(trial)
-                else:
-                    self.unfinished.append(folder)
-            except BadInput as error:
+                    continue
+                self.unfinished.append(folder)
+            except (BadInput, OSError) as error:
                 self.broken.append((folder, str(error)))
+            contents.expect_task_of(folder)
         return contents.plans(settings)
 
     def _own_file(self, name: str) -> Json:
@@ -117,9 +119,17 @@ class _Contents:
             revisions.add((task.known.source, task.known.id, task.known.digest))
         self._locks_of = Counter((source, task_id) for source, task_id, _ in revisions)
         for direct in loose.mappings(job.config.get("tasks")):
-            if not self._locked and (task_id := task_id_of(direct)):
-                known = Task(id=task_id, name=task_id, source=loose.text(direct.get("source")))
-                self._tasks[known.source, task_id] = SavedTask(known, direct)
+            self._expect(direct)
+
+    def expect_task_of(self, trial_folder: Path) -> None:
+        """An experiment's tasks are fixed at its creation, and this trial may be mended later."""
+        with suppress(BadInput):
+            self._expect(loose.mapping(read_optional(trial_folder / "config.json").get("task")))
+
+    def _expect(self, location: Json) -> None:
+        if not self._locked and (task_id := task_id_of(location)):
+            known = Task(id=task_id, name=task_id, source=loose.text(location.get("source")))
+            self._tasks.setdefault((known.source, task_id), SavedTask(known, location))
 
     def add(self, trial: Trial) -> None:
         if trial.config.get("source_trial"):
@@ -208,6 +218,7 @@ class _Contents:
                 int(loose.amount(job.config.get("n_attempts")) or 1), *attempts.values()
             ),
             secrets=frozenset(self._secrets),
+            has_every_trial=not job.found.loose_trials,
         )
 
     def _add_task(self, trial: Trial) -> TaskKey:
@@ -242,6 +253,7 @@ class _Contents:
         """Those with no finished trial yet, and the config's order, as the live plugin has them."""
         planned: dict[str, Agent] = {}
         remembered = self._job.memo.agents
+        entries: Counter[str] = Counter()
         for index, saved in enumerate(self._job_agents):
             path = import_path_of(saved)
             known = remembered[index] if index < len(remembered) else None
@@ -251,7 +263,19 @@ class _Contents:
             awaited = not self._job.finished and (path is None or path in self._class_names)
             if agent.digest in self._agents or awaited:
                 planned[agent.digest] = agent
+                entries[agent.digest] += not known and "****" in str(saved.get("env"))
         self._agents = planned | self._agents
+        for digest, count in entries.items():
+            if count > 1:
+                self._name_as_pooled(self._agents[digest], count)
+
+    def _name_as_pooled(self, agent: Agent, count: int) -> None:
+        name = f"{agent.name} ({count} configurations pooled)"
+        self._agents[agent.digest] = replace(agent, name=name)
+        self._job.warnings.append(
+            f"Harbor masked the env values that may tell {count} of the agents apart, so their "
+            f"trials count as one agent's: {name}. The plugin can tell them apart in a live job."
+        )
 
 
 def _trial_lock(folder: Path) -> Json:

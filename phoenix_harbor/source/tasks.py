@@ -60,7 +60,7 @@ def read_task(folder: Path, task_id: str, source: str | None, digest: str) -> tu
 def skipped_tasks(dataset_folder: Path, chosen: set[str]) -> Iterator[str]:
     """Harbor passes over a task that it cannot load, and says nothing."""
     for folder in sorted(dataset_folder.iterdir()):
-        if folder.name not in chosen and (folder / "task.toml").is_file():
+        if folder.resolve().name not in chosen and (folder / "task.toml").is_file():
             try:
                 HarborTask(folder)
                 cause = "it has no environment folder"

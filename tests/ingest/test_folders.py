@@ -7,7 +7,16 @@ from typer.testing import CliRunner
 
 from phoenix_harbor.cli import app
 from phoenix_harbor_fakes.phoenix import Status
-from phoenix_harbor_fakes.simulator import Dataset, Finish, Kill, Scenario, Task, Trial
+from phoenix_harbor_fakes.simulator import (
+    Agent,
+    Dataset,
+    Finish,
+    Kill,
+    Scenario,
+    Task,
+    Timeout,
+    Trial,
+)
 from tests.promise import check_promise
 
 TWO = Scenario(trials=[Trial("a", [Finish(1)]), Trial("b", [Finish(0.5)])], concurrency=1)
@@ -171,6 +180,84 @@ def test_renamed_trial_folders_with_no_job_files(simulator, ingest, fake_phoenix
         (e.metadata["harbor_job_id"], e.name[:5], len(e.runs)) for e in fake_phoenix.experiments
     ]
     assert identities == [(jobs[0].id, "job-1", 2), (jobs[1].id, "job-2", 2)]
+
+
+def test_loose_trials_never_replace_each_other(simulator, ingest, fake_phoenix, tmp_path):
+    first = Trial("a", [Timeout(0)], repetition=1)
+    job = simulator.play_sync(Scenario(trials=[first], repetitions=3, concurrency=1))
+    copies = [
+        shutil.copytree(t.folder, tmp_path / f"{n}" / t.name) for n, t in enumerate(job.trials)
+    ]
+
+    assert [ingest(*paths)[0] for paths in (copies[:1], copies[1:], [tmp_path])] == [0, 0, 0]
+
+    assert fake_phoenix.scores() == [("a", 0), ("a", 1), ("a", 1)]
+
+
+def test_a_trials_folder_stands_for_its_job(simulator, ingest, fake_phoenix):
+    job = simulator.play_sync(TWO)
+
+    assert ingest(*(trial.folder for trial in job.trials))[0] == 0
+
+    check_promise(fake_phoenix, job)
+
+
+def test_trials_of_no_job_are_each_recorded_once(simulator, ingest, fake_phoenix, tmp_path):
+    for name, trial in zip("za", simulator.play_sync(TWO).trials, strict=True):
+        copy = shutil.copytree(trial.folder, tmp_path / name)
+        for file in ("result.json", "config.json"):
+            edit(copy / file, lambda saved: saved.get("config", saved).update(job_id=None))
+        ingest(tmp_path)
+
+    assert fake_phoenix.scores() == [("a", 1), ("b", 0.5)]
+
+
+def test_a_mended_trial_of_an_old_job_fills_its_gap(simulator, ingest, fake_phoenix):
+    job = simulator.play_sync(TWO)
+    (job.folder / "lock.json").unlink()
+    result = job.trial("b").folder / "result.json"
+    sound = result.read_text()
+    result.write_text("")
+    assert ingest(job.folder)[0] == 2
+
+    result.write_text(sound)
+
+    assert ingest(job.folder)[0] == 0
+    check_promise(fake_phoenix, job)
+
+
+def test_a_task_that_its_experiment_would_hide_is_refused(
+    record, simulator, ingest, fake_phoenix, tmp_path
+):
+    record(TWO)
+    job = simulator.play_sync(TWO)
+    ingest(shutil.copytree(job.trial("a").folder, tmp_path / "a"))
+
+    code, report = ingest(job.folder)
+
+    assert (code, len(fake_phoenix.experiments[1].runs)) == (2, 1)
+    assert "delete the experiment" in report["skipped"][0]["reason"]
+
+
+def test_agents_that_the_files_cannot_tell_apart_are_named_as_pooled(
+    simulator, ingest, fake_phoenix
+):
+    agents = [
+        Agent("coder", label=value, env={"TOKEN_BUDGET": value}) for value in ("low-", "high-")
+    ]
+
+    ingest(simulator.play_sync(Scenario(tasks=["a"], agents=agents)).folder)
+
+    assert "coder (2 configurations pooled)" in fake_phoenix.experiments[0].name
+
+
+def test_a_projects_own_log_and_config_hide_no_job(simulator, ingest, fake_phoenix):
+    job = simulator.play_sync(TWO)
+    (simulator.folder / "job.log").touch()
+    shutil.copy(job.folder / "config.json", simulator.folder)
+
+    assert ingest(simulator.folder)[0] == 0
+    check_promise(fake_phoenix, job)
 
 
 def test_an_old_copy_does_not_undo_a_rerun(record, ingest, fake_phoenix, tmp_path):

@@ -141,6 +141,15 @@ def test_a_task_that_harbor_skips_is_named_and_not_removed(record, simulator, fa
     assert example_ids(fake_phoenix.datasets[0]) == ["a", "b", "c", "d"]
 
 
+def test_a_symlinked_task_is_not_taken_for_a_skipped_one(record, simulator, tmp_path, capsys):
+    job = simulator.prepare(FOUR)
+    folder = job.task_folders["a"]
+    folder.with_name("01-first").symlink_to(folder.rename(tmp_path / "a"))
+
+    assert len(record(job).trials) == 4
+    assert "skips" not in capsys.readouterr().err
+
+
 def test_a_users_own_dataset_is_refused_untouched(record, fake_phoenix):
     upload(fake_phoenix, name="mine", action="create", inputs=[{"q": 1}])
     fake_phoenix.requests.clear()

@@ -129,6 +129,12 @@ def test_an_address_that_is_not_phoenix(record, fake_phoenix):
     assert "does not answer as Phoenix's API does" in message
 
 
+def test_a_proxy_setting_that_cannot_be_used(record, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1:1")
+
+    assert "Check ALL_PROXY" in record.refusal(ONE_TASK)
+
+
 def test_first_contact_outlasts_a_hiccup_whatever_retry_seconds_says(record, fake_phoenix):
     fake_phoenix.faults.inject(Status(502), times=2)
 

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from phoenix_harbor.credentials import secrets_in
 from phoenix_harbor.masking import Masker
 from phoenix_harbor_fakes.phoenix import Status
 from phoenix_harbor_fakes.simulator import Agent, Finish, Scenario, Task, Trial
@@ -101,6 +102,26 @@ def test_a_trial_whose_files_harbors_own_scrubbing_wrecks_is_still_recorded(
 @pytest.mark.parametrize("before", ["", "KEY=", '"line\\n'])
 def test_tokens_of_well_known_shapes(token, before):
     assert Masker()(f"{before}{token}, next") == f"{before}[REDACTED], next"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"COSMOS_PRIMARY_KEY": "short-0001"},
+        {"API_KEY_PROVIDER": TAIL},
+        {"mcp_servers": [{"args": ["--api-key", "short-0001"]}]},
+        {"args": ["--token=short-0001"]},
+    ],
+)
+def test_secrets_in_less_obvious_places(settings):
+    assert set(secrets_in(settings)) in ({TAIL}, {"short-0001"})
+
+
+def test_the_two_ends_that_harbor_saves_mask_only_a_whole_token():
+    mask = Masker(["http****com", "test****ing", "wxyz****789"])
+    ordinary = "https://github.com/psf/requests, httpx.compat, test_parsing, wxyz0789more"
+
+    assert mask(f"{ordinary} wxyzABC456789.") == f"{ordinary} [REDACTED]."
 
 
 def test_credentials_in_headers_and_addresses():

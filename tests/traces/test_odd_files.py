@@ -80,9 +80,10 @@ def test_what_is_readable_is_kept_with_a_warning(trial_folder, main, warning):
     assert warning in logs.warnings[0]
 
 
-def test_a_subagent_referred_to_twice_or_by_its_sandbox_path_counts_once(traced):
+def test_a_subagent_referred_to_twice_or_by_another_machines_path_counts_once(traced):
     trace = traced(
-        refers_to("/logs/agent/sub.json", "sub.json"), {"sub.json": atif(agent(), name="sub")}
+        refers_to("/logs/agent/sub.json", "sub.json", "/old/job/task__1/agent/sub.json"),
+        {"sub.json": atif(agent(), name="sub")},
     )
 
     assert sorted(span.name for span in of_kind(trace, "AGENT")) == ["coder", "sub"]
@@ -238,10 +239,11 @@ def test_no_damage_to_a_trajectory_crashes_the_conversion(trial_folder, examples
         )
         assert next_batch("p", "ab" * 16, iter(spans)).span_count == len(spans)
         assert all(span.start <= span.end for span in spans)
-        known = {b""}
-        for span in spans:
+        *children, root = spans
+        known = {root.id}
+        for span in children:
             assert span.parent_id in known
             known.add(span.id)
-        assert len(known) == len(spans) + 1
+        assert (root.parent_id, len(known)) == (b"", len(spans))
 
     check()

@@ -157,10 +157,10 @@ def test_no_trajectory_means_no_trace_unless_asked(record, fake_phoenix, capsys)
     record(scenario, trace_without_trajectory=True)
 
     assert [span.name.split()[0] for span in fake_phoenix.traces[0].spans] == [
-        "harbor.trial",
         "harbor.environment",
         "harbor.agent_setup",
         "harbor.verifier",
+        "harbor.trial",
     ]
 
 
