@@ -69,6 +69,15 @@ class Server:
     def stored_bytes(self) -> int:
         return self._number("PRAGMA page_count") * self._number("PRAGMA page_size")
 
+    def when_last_span_is_stored(self) -> float | None:
+        """Waits until the server is idle. None if no span arrived meanwhile."""
+        count, changed_at, quiet = self.count("spans"), None, 0
+        while quiet < 5:
+            quiet = 0 if self._process.cpu_percent(0.1) > 20 else quiet + 1
+            if (now := self.count("spans")) != count:
+                count, changed_at, quiet = now, time.monotonic(), 0
+        return changed_at
+
     def _number(self, query: str) -> int:
         with closing(sqlite3.connect(self._database, timeout=60)) as database:
             return int(database.execute(query).fetchone()[0])
@@ -79,8 +88,7 @@ def new_server() -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder, RealPhoenix(Path(folder)) as phoenix:
         server = Server(phoenix)
         # Phoenix goes on working for a while after it first answers.
-        while server._process.cpu_percent(0.5) > 10:
-            pass
+        server.when_last_span_is_stored()
         yield server
 
 

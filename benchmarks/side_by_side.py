@@ -1,24 +1,18 @@
 """`make bench`: the same job with no plugin, with the official one and with ours."""
 
 import argparse
-import gzip
-import json
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from statistics import median
 
-from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
-
 from benchmarks.measuring import MB, Server, new_server, print_table, timed
+from benchmarks.wire import Wire
 from devtools.environments import HARBOR, ROOT, environment
-from devtools.proxy import Proxy
 from phoenix_harbor_fakes.phoenix import FakePhoenix
-from phoenix_harbor_fakes.phoenix.request_log import Exchange
 from phoenix_harbor_fakes.simulator import (
     Finish,
     Scenario,
@@ -30,13 +24,13 @@ from phoenix_harbor_fakes.simulator import (
 
 LATENCY = 0.03
 OFFICIAL = "arize-phoenix-client==3.5.0"
-_STORING_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     scenario: Scenario
-    options: tuple[str, ...] = ()
+    options: tuple[str, ...]
+    traced_calls: int  # in each trial
 
 
 def job(trials: int, seconds: float, trajectory: Trajectory, *options: str) -> Job:
@@ -46,7 +40,7 @@ def job(trials: int, seconds: float, trajectory: Trajectory, *options: str) -> J
         trajectory=trajectory,
         concurrency=16,
     )
-    return Job(scenario, options)
+    return Job(scenario, options, 0 if "trace_mode=null" in options else trajectory.turns)
 
 
 JOBS = {
@@ -73,10 +67,10 @@ def play(job: Job, harbor: Path, plugin: str | None, server: Server | None = Non
     with (
         tempfile.TemporaryDirectory() as folder,
         Simulator(Path(folder)) as simulator,
-        Proxy(server.url if server else "", latency=LATENCY) as proxy,
+        Wire(server.url if server else "", LATENCY) as wire,
     ):
         prepared = simulator.prepare(job.scenario)
-        env = {"PHOENIX_COLLECTOR_ENDPOINT": proxy.url}
+        env = {"PHOENIX_COLLECTOR_ENDPOINT": wire.url}
         before = (server.cpu_seconds(), server.stored_bytes()) if server else (0, 0)
         run = timed([harbor, "run", "-c", prepared.config_path, "--yes", *flags], env)
         trials = [trial.raw for trial in read_trials(prepared.folder)]
@@ -89,13 +83,14 @@ def play(job: Job, harbor: Path, plugin: str | None, server: Server | None = Non
             peak_bytes=run.peak_bytes,
         )
         if server:
-            stored_at = _when_stored(server, list(proxy.requests))
-            if server.count("experiment_runs") != len(trials):
-                raise SystemExit(f"{plugin} did not record every trial.")
+            stored_at = server.when_last_span_is_stored()
+            stored = server.count("experiment_runs"), server.count("spans WHERE span_kind = 'LLM'")
+            if stored != (len(trials), len(trials) * job.traced_calls):
+                raise SystemExit(f"With {plugin}, Phoenix has only {stored} runs and model calls.")
             cost = replace(
                 cost,
                 seconds=max(run.seconds, stored_at - run.began if stored_at else 0),
-                sent_bytes=sum(map(_bytes_on_the_wire, proxy.requests)),
+                sent_bytes=wire.sent_bytes,
                 stored_bytes=server.stored_bytes() - before[1],
                 server_seconds=server.cpu_seconds() - before[0],
                 spans=server.count("spans"),
@@ -109,38 +104,6 @@ def _compile_bytecode(harbor: Path, plugin: str) -> None:
         config = Simulator(Path(folder)).prepare(Scenario(tasks=["a"])).config_path
         command = [str(harbor), "run", "-c", str(config), "--yes", "--plugin", plugin]
         timed(command, {"PHOENIX_COLLECTOR_ENDPOINT": fake.url})
-
-
-def _when_stored(server: Server, requests: list[Exchange]) -> float | None:
-    """When the last span that was sent reached the database. None: before the command ended."""
-    count, changed_at = server.count("spans"), None
-    spans: set[object] = set()
-    deadline = time.monotonic() + _STORING_SECONDS
-    while requests or count < len(spans):
-        if time.monotonic() > deadline:
-            raise SystemExit(f"Phoenix stored {count} of {len(spans)} spans.")
-        if requests:
-            spans.update(_span_ids(requests.pop()))
-        else:
-            time.sleep(0.02)
-        if (now := server.count("spans")) != count:
-            count, changed_at = now, time.monotonic()
-    return changed_at
-
-
-def _span_ids(request: Exchange) -> list[object]:
-    if request.method == "POST" and request.path == "/v1/traces":
-        resources = TracesData.FromString(gzip.decompress(request.body)).resource_spans
-        return [s.span_id for r in resources for scope in r.scope_spans for s in scope.spans]
-    if request.method == "POST" and request.path.endswith("/spans"):
-        return [span["context"]["span_id"] for span in json.loads(request.body)["data"]]
-    return []
-
-
-def _bytes_on_the_wire(request: Exchange) -> int:
-    head = f"{request.method} {request.path}?{request.query} HTTP/1.1\r\n\r\n"
-    headers = sum(len(f"{name}: {value}\r\n") for name, value in request.headers.items())
-    return len(head) + headers + len(request.body)
 
 
 def rows(name: str, rounds: list[tuple[Cost, Cost, Cost]]) -> Iterator[list[str]]:
