@@ -87,7 +87,7 @@ class Control:
         }
 
     def answer(self, request: Request) -> Response:
-        if self._keys.role(request) != "writer":
+        if self._keys.role(request) in (None, "viewer"):
             return PlainTextResponse("Send the fake's API key as a bearer token.", 401)
         action = self._actions.get(f"{request.method} {request.path.removeprefix(CONTROL_PREFIX)}")
         if action is None:
