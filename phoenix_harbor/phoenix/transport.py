@@ -35,23 +35,27 @@ class Transport:
         self.has_key = "authorization" in connection.headers
         # Phoenix 15 keeps a request waiting for some seconds while it stores spans.
         self._timeout = min(60, max(10, retry_seconds / 2))
-        # Waiting here is cheaper than in httpx's pool, which rescans its queue on every event.
-        self._free = asyncio.Semaphore(_CONNECTIONS)
+        # A client for each connection, because httpx's pool rescans all of its own on each event.
+        self._idle = asyncio.LifoQueue[httpx.AsyncClient]()
         try:
-            self._http = httpx.AsyncClient(
-                base_url=connection.url,
-                headers=connection.headers,
-                auth=connection.login,
-                limits=httpx.Limits(max_connections=None, max_keepalive_connections=_CONNECTIONS),
-            )
+            tls = httpx.create_ssl_context()
+            self._clients = [
+                httpx.AsyncClient(
+                    base_url=self.url, headers=connection.headers, auth=connection.login, verify=tls
+                )
+                for _ in range(_CONNECTIONS)
+            ]
         except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
             raise BadOption(
                 f"Cannot set up HTTP ({error}). Check ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, "
                 "SSL_CERT_FILE and SSL_CERT_DIR."
             ) from None
+        for client in self._clients:
+            self._idle.put_nowait(client)
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        for client in self._clients:
+            await client.aclose()
 
     async def retrying[T](
         self, attempt: Callable[[], Awaitable[T]], seconds: float | None = None
@@ -82,13 +86,15 @@ class Transport:
         self, method: str, path: str, *, patience: float | None = None, **request: Any
     ) -> httpx.Response:
         """One try."""
+        timeout = httpx.Timeout(patience or self._timeout, connect=patience or 10)
+        client = await self._idle.get()
         try:
-            async with self._free:
-                timeout = httpx.Timeout(patience or self._timeout, connect=patience or 10)
-                response = await self._http.request(method, path, timeout=timeout, **request)
+            response = await client.request(method, path, timeout=timeout, **request)
         except httpx.RequestError as error:
             cause = str(error) or type(error).__name__
             raise Unavailable(f"Cannot reach Phoenix at {self.url} ({cause}).") from None
+        finally:
+            self._idle.put_nowait(client)
         if not response.is_success:
             raise self._failure(f"{method} {path}", response)
         return response
