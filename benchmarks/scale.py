@@ -88,16 +88,19 @@ def _conversion_figures(folder: Path, files: list[bytes]) -> str:
 def job_start(simulator: Simulator, _: argparse.Namespace) -> Rows:
     for tasks in (500, 5000):
         job = simulator.prepare(Scenario(tasks=[f"task-{number}" for number in range(tasks)]))
+        command = [str(BIN / "harbor"), "run", "-c", str(job.config_path), "--yes"]
+        command += ["--plugin", "benchmarks.start_timer:ExitAtFirstTrial"]
+        seconds = []
         with new_server() as server:
-            stopwatch = ["--plugin", "benchmarks.start_timer:StartTimer"]
             env = {"PHOENIX_COLLECTOR_ENDPOINT": server.url, "PYTHONPATH": str(ROOT)}
-            seconds = []
-            for _attempt in range(2):
-                timed([BIN / "harbor", "run", "-c", job.config_path, "--yes", *stopwatch], env)
-                seconds.append(float((job.folder / "start-seconds").read_text()))
+            for flags in ([], ["--plugin", "phoenix"], ["--plugin", "phoenix"]):
+                seconds.append(timed([*command, *flags], env).seconds)
                 shutil.rmtree(job.folder)
-        figures = f"{seconds[1]:.1f} s unchanged; {seconds[0]:.1f} s the first time"
-        yield ["Job start", f"{tasks:,} tasks", figures]
+        bare, first, unchanged = seconds
+        figures = (
+            f"+{unchanged - bare:.1f} s on {bare:.0f} s; +{first - bare:.1f} s for a new dataset"
+        )
+        yield ["Time to the first trial", f"{tasks:,} unchanged tasks", figures]
 
 
 def ingest(simulator: Simulator, arguments: argparse.Namespace) -> Rows:

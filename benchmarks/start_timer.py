@@ -1,17 +1,15 @@
-"""A Harbor plugin that times ours, import included, and then ends the job."""
+"""A Harbor plugin that ends the process as the first trial starts."""
 
-import time
+import os
 from typing import Any
 
 
-class StartTimer:
+class ExitAtFirstTrial:
     async def on_job_start(self, job: Any) -> None:
-        began = time.perf_counter()
-        from phoenix_harbor.plugin import PhoenixPlugin
+        async def leave(_: object) -> None:
+            os._exit(0)
 
-        await PhoenixPlugin().on_job_start(job)
-        (job.job_dir / "start-seconds").write_text(str(time.perf_counter() - began))
-        raise SystemExit(0)
+        job.on_trial_started(leave)
 
     async def on_job_end(self, result: Any) -> None:
         pass

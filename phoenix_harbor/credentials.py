@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+SHORTEST_SECRET = 7
 _SECRET_NAME = re.compile(
     r"KEY(?!BOARD|WORD|MAP|RING|STROKE)|SECRET|TOKEN(?!S|IZ)|PASSW|PASSPHRASE|CREDENTIAL"
     r"|AUTH(?!OR(?!IZ))|COOKIE|(?:^|[_-])(?:PASS|PAT|DSN|JWT)$|[_-]PWD$",
@@ -70,7 +71,7 @@ def secrets_in(settings: Any, *, secret: bool = False) -> Iterator[str]:
 
 def _is_distinctive(value: str) -> bool:
     """Masking `1`, `true` or a folder's path would mangle ordinary text."""
-    shortest = 8 if value.replace("-", "").replace("_", "").isalpha() else 7
+    shortest = SHORTEST_SECRET + value.replace("-", "").replace("_", "").isalpha()
     if len(value) < shortest or _COMMON_VALUES.fullmatch(value):
         return False
     return not (value.startswith("/") and os.path.isdir(Path(*Path(value).parts[:2])))  # noqa: PTH112

@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, cast
 from urllib.parse import quote
 
-from phoenix_harbor.credentials import URL_PASSWORD, secrets_in
+from phoenix_harbor.credentials import SHORTEST_SECRET, URL_PASSWORD, secrets_in
 
 # Harbor's own mark, so a file reads the same before and after Harbor scrubs it.
 MASK = "[REDACTED]"
@@ -73,7 +73,8 @@ _OTHER_SHAPES = (
 # All that a resume or an ingest learns of a secret from a saved config: its two ends.
 _SAVED_BY_HARBOR = re.compile(r"(.{4})\*{4}(.{3})")
 _TOKEN_BYTES = bytes(chr(b).isalnum() or chr(b) in "_-+/" for b in range(128)) + bytes(128)
-_LONG_WORD = re.compile(b"\1" * 19 + b"+")
+_LONG = 19
+_LONG_WORD = re.compile(b"\1" * _LONG + b"+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _LARGEST_NUMBER = 2**63 - 1
 
@@ -122,6 +123,8 @@ class Masker:
 
     def _text(self, text: str) -> str:
         text = storable(text)
+        if len(text) < SHORTEST_SECRET:
+            return text
         for secret in self._secrets:
             if secret in text:
                 text = text.replace(secret, MASK)
@@ -139,6 +142,8 @@ def _between(start: str, end: str) -> Shape:
 
 def _long_shapes_in(text: str) -> tuple[Shape, ...]:
     """Those whose sign is in a long word. Looking there alone is several times quicker."""
+    if len(text) < _LONG:
+        return ()
     encoded = text.encode()
     runs = _LONG_WORD.finditer(encoded.translate(_TOKEN_BYTES))
     words = b" ".join([encoded[run.start() : run.end()] for run in runs]).decode()

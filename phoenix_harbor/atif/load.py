@@ -15,6 +15,7 @@ from phoenix_harbor.atif.parse import parse_trajectory
 from phoenix_harbor.records import Json
 
 _KNOWN_VERSION = re.compile(r"ATIF-v1\.[0-8]")
+_SLICE = 2**20
 _SANDBOX_LOGS = "/logs/agent/"
 
 
@@ -70,10 +71,11 @@ class Loader:
             _require(len(self._read), limits.MAX_FILES, "files")
             _require(self._bytes, limits.MAX_BYTES, "bytes")
             content = file.read(size)
-        self._containers += content.count(b"{") + content.count(b"[")
+        # In slices, and parsed with a Python hook, so that Harbor's thread can run in between.
+        for start in range(0, size, _SLICE):
+            self._containers += sum(content.count(sign, start, start + _SLICE) for sign in b"{[")
         _require(self._containers, limits.MAX_CONTAINERS, "objects and arrays")
         try:
-            # A hook written in Python lets other threads, and so Harbor's loop, run meanwhile.
             return json.loads(content, strict=False, object_hook=lambda found: found)
         except RecursionError:
             raise OverLimit(f"it is nested more than {limits.MAX_NESTING} levels deep") from None

@@ -27,6 +27,7 @@ class Converted:
     scores: list[Score]
     spans: Callable[[], Iterable[Span]] | None
     span_count: int | None  # counted only if Phoenix may have the trace already
+    step_count: int
     warnings: list[str]
     lacks_trajectory: bool
 
@@ -74,6 +75,7 @@ class Converter:
             ),
             spans=partial(self._spans_from_disk, slot, task, trace_id) if traced else None,
             span_count=self._spans(trial, task, logs, trace_id).count() if may_be_stored else None,
+            step_count=sum(len(trajectory.steps) for trajectory in logs.trajectories()),
             warnings=logs.warnings,
             lacks_trajectory=bool(settings.trace_mode)
             and not (logs.has_trajectory or logs.warnings or settings.trace_without_trajectory),

@@ -21,6 +21,7 @@ from phoenix_harbor.settings import Settings
 from phoenix_harbor.terminal import Terminal
 
 _TRIALS_AT_ONCE = 12
+_MANY_STEPS = 2000
 
 
 class Recorder:
@@ -131,6 +132,7 @@ class Recorder:
                     id=trial.run.trace_id,
                     project=target.experiment.project,
                     spans=trial.spans,
+                    large=trial.step_count > _MANY_STEPS,
                     total=trial.span_count,
                     on_stored=tally.count_stored_trace,
                 )

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from phoenix_harbor.errors import PhoenixError, Refused
 from phoenix_harbor.payloads import Span
 from phoenix_harbor.phoenix.client import Phoenix
+from phoenix_harbor.recorder.pauses import no_full_collections
 from phoenix_harbor.recorder.workers import OffLoop, Workers
 
 _SENDERS = 3
@@ -23,6 +25,7 @@ class Trace:
     project: str
     spans: Callable[[], Iterable[Span]]  # reads the trial's folder, so waiting costs no memory
     on_stored: Callable[[], None]
+    large: bool
     total: int | None = None  # given for a trace that Phoenix may have already
     stored: int = 0
     unconfirmed: int = 0
@@ -78,7 +81,8 @@ class TraceUploader:
 
     async def _send(self, trace: Trace) -> None:
         try:
-            await self._send_missing(trace)
+            with no_full_collections() if trace.large else nullcontext():
+                await self._send_missing(trace)
         except PhoenixError as error:
             # A refusal, such as 413, is about this trace. An outage is about all of them.
             self._give_up([trace], str(error), waiting_too=not isinstance(error, Refused))

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable
 from importlib.metadata import version
 from itertools import zip_longest
+from operator import is_not
 from pathlib import Path
 from typing import Any
 
 from harbor.job import Job
-from harbor.models.trial.config import AgentConfig, TaskConfig
+from harbor.models.trial.config import AgentConfig
 from harbor.utils.import_path import import_class
 from pydantic import BaseModel
 
@@ -33,8 +34,11 @@ def plan_of(job: Job, settings: Settings, memo: Memo, warn: Callable[[str], None
     collections.require_distinct(task_ids[id(task)] for task in job._task_configs)
     secrets = set(secrets_in(_unmasked(job.config)))
     found: list[Task] = []
+    digests = _task_digests(job)
     for task_config in job._task_configs:
-        task, its_secrets = _task(job, task_config, task_ids[id(task_config)])
+        task_id = task_ids[id(task_config)]
+        folder = job._task_download_results[task_config.get_task_id()].path
+        task, its_secrets = tasks.read_task(folder, task_id, task_config.source, digests[task_id])
         found.append(task)
         secrets |= its_secrets
 
@@ -86,14 +90,19 @@ def _require_one_collection(job: Job, dataset: str | None) -> None:
         )
 
 
-def _task(job: Job, config: TaskConfig, task_id: str) -> tuple[Task, set[str]]:
-    download = job._task_download_results[config.get_task_id()]
-    published = download.content_hash or config.ref if config.is_package_task() else None
-    if published and (download.content_hash or published.startswith("sha256:")):
-        digest = "sha256:" + published.removeprefix("sha256:")
-    else:
-        digest = tasks.content_digest(download.path)
-    return tasks.read_task(download.path, task_id, config.source, digest)
+def _task_digests(job: Job) -> dict[str, str]:
+    """From Harbor's lock. Hashing tasks is the slow part of a start, so Harbor reuses this one."""
+    build, trials = job._init_job_lock, list(job._trial_configs)
+    build()
+    agents = [agent.model_copy(deep=True) for agent in job.config.agents]
+
+    def rebuild_if_a_plugin_changed_the_job() -> None:
+        if job.config.agents != agents or any(map(is_not, trials, job._trial_configs)):
+            build()
+
+    job._init_job_lock = rebuild_if_a_plugin_changed_the_job  # type: ignore[method-assign]
+    assert job._job_lock is not None
+    return {locked.task.name: locked.task.digest for locked in job._job_lock.trials}
 
 
 def _sees_every_task(job: Job, found: list[Task], warn: Callable[[str], None]) -> bool:
