@@ -18,7 +18,9 @@ from phoenix_harbor.terminal import Terminal
 OLDEST_HARBOR = "0.21"
 _OURS = "phoenix-harbor"
 _PATIENCE_SECONDS = 2
-_INSTALL = "Install both in one environment: uv tool install harbor --with phoenix-harbor"
+_INSTALL = (
+    "Install both in one environment: uv tool install phoenix-harbor --with-executables-from harbor"
+)
 
 
 @dataclass(frozen=True, slots=True)
