@@ -105,7 +105,7 @@ def job_start(simulator: Simulator, _: argparse.Namespace) -> Rows:
 
 def ingest(simulator: Simulator, arguments: argparse.Namespace) -> Rows:
     tasks = [f"task-{number}" for number in range(100)]
-    for repetitions in (1, 10):
+    for repetitions in (1,) if arguments.endpoint else (1, 10):
         scenario = Scenario(
             tasks=tasks, repetitions=repetitions, trajectory=TYPICAL, concurrency=16
         )

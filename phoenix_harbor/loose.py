@@ -1,9 +1,12 @@
 """Readers for JSON that other programs wrote: a value of the wrong type counts as absent."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from phoenix_harbor.records import Json
+
+_NUMBER = re.compile(r"\d{1,18}(?:\.\d+)?(?:e-?\d+)?", re.ASCII)
 
 
 def mapping(value: Any) -> Json:
@@ -20,6 +23,8 @@ def text(value: Any) -> str | None:
 
 def amount(value: Any) -> float | None:
     """A count or a cost. The upper bound also rules out NaN and infinity."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        value = int(value) if value.isdecimal() else float(value)
     return value if type(value) in (int, float) and 0 <= value < 2**63 else None
 
 

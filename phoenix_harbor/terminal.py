@@ -34,7 +34,8 @@ class Terminal:
         return printable(self.mask(text))
 
     def say(self, text: str) -> None:
-        print(self.safe(text), flush=True)
+        encoding = sys.stdout.encoding or "utf-8"
+        print(self.safe(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
     def note(self, text: str) -> None:
         """For progress, which must stay out of a command's JSON."""

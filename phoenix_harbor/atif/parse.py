@@ -166,8 +166,6 @@ def _usage(metrics: Json) -> dict[str, float]:
 
 
 def _count(value: Any) -> int | None:
-    if isinstance(value, str) and value.isdecimal() and len(value) < 19:
-        return int(value)
     number = loose.amount(value)
     return None if number is None else int(number)
 

@@ -1,7 +1,9 @@
+import io
 import json
 
 import pytest
 
+from phoenix_harbor.terminal import Terminal
 from phoenix_harbor_fakes.simulator import (
     Agent,
     At,
@@ -168,3 +170,12 @@ def test_a_name_cannot_drive_the_terminal(record, capsys):
     printed = capsys.readouterr().out
     assert "\\x1b[2Jgone" in printed
     assert "\x1b[2J" not in printed
+
+
+def test_a_terminal_that_takes_only_ascii(monkeypatch):
+    stdout = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr("sys.stdout", stdout)
+
+    Terminal().say("job · coder")
+
+    assert stdout.buffer.getvalue() == b"job \\xb7 coder\n"

@@ -199,6 +199,14 @@ def test_token_details_are_kept_as_reported(traced, extra):
     }
 
 
+def test_numbers_saved_as_text(traced):
+    step = agent(metrics={"prompt_tokens": "120", "cost_usd": "5e-04"})
+
+    [call] = of_kind(traced(atif(step)), "LLM")
+
+    assert (call.tokens("prompt"), call.attributes["llm.cost.total"]) == (120, 0.0005)
+
+
 def test_what_the_file_lacks_stays_absent(traced):
     [call] = of_kind(traced(atif(agent(), model=None)), "LLM")
 
