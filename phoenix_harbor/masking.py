@@ -77,6 +77,7 @@ _LONG = 19
 _LONG_WORD = re.compile(b"\1" * _LONG + b"+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _LARGEST_NUMBER = 2**63 - 1
+_WORTH_JOINING = 10_000
 
 
 class Masker:
@@ -90,9 +91,17 @@ class Masker:
         ends = filter(None, map(_SAVED_BY_HARBOR.fullmatch, sorted(values)))
         self._shapes = _OTHER_SHAPES + tuple(_between(*found.groups()) for found in ends)
 
-    def __call__[T](self, value: T, seen: dict[str, str] | None = None) -> T:
-        """A clean copy of text, a JSON value or a record. `seen` spares work on repeated text."""
-        return cast(T, self._clean(value, {} if seen is None else seen))
+    def __call__[T](self, value: T) -> T:
+        """A clean copy of text, a JSON value or a record."""
+        return cast(T, self._clean(value, {}))
+
+    def may_change(self, value: Any) -> bool:
+        """Never wrongly False, and on many small texts several times quicker than masking."""
+        if (texts := _texts_of_plain_json(value)) is None:
+            return True
+        # What matches in a text also matches between line breaks.
+        short = {text for text in texts if len(text) < _WORTH_JOINING and text.isascii()}
+        return any(self._text(text) != text for text in ("\n".join(short), *(texts - short)))
 
     def _clean(self, value: Any, seen: dict[str, str]) -> Any:
         kind = type(value)
@@ -101,13 +110,7 @@ class Masker:
                 known = seen[value] = self._text(value)
             return known
         if kind is dict:
-            # Most keys and values have been seen before, and a look-up is cheaper than a call.
-            return {
-                (seen.get(key) or self._clean(key, seen)): (
-                    (type(item) is str and seen.get(item)) or self._clean(item, seen)
-                )
-                for key, item in value.items()
-            }
+            return {self._clean(key, seen): self._clean(item, seen) for key, item in value.items()}
         if kind is list or kind is tuple:
             return kind([self._clean(item, seen) for item in value])
         if kind is int or kind is float:
@@ -132,6 +135,29 @@ class Masker:
             if sign in text:
                 text = pattern.sub(mark, text)
         return text
+
+
+def _texts_of_plain_json(value: Any) -> set[str] | None:
+    """Keys too. None if it holds a record, an odd key or a number that cannot be stored."""
+    texts: set[str] = set()
+    keys: set[Any] = set()
+    waiting: list[Iterable[Any]] = [[value]]
+    for items in waiting:
+        for item in items:
+            kind = type(item)
+            if kind is str:
+                texts.add(item)
+            elif kind is dict:
+                keys.update(item)
+                waiting.append(item.values())
+            elif kind is list or kind is tuple:
+                waiting.append(item)
+            elif kind is int or kind is float:
+                if not abs(item) <= _LARGEST_NUMBER:
+                    return None
+            elif item is not None and kind is not bool:
+                return None
+    return texts | keys if all(type(key) is str for key in keys) else None
 
 
 def _between(start: str, end: str) -> Shape:

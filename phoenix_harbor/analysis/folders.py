@@ -25,7 +25,7 @@ from phoenix_harbor.source.saved_tasks import SavedTask, with_content
 class _Unmasked(Masker):
     """Nothing leaves from here: a report is masked as a whole."""
 
-    def __call__[T](self, value: T, seen: dict[str, str] | None = None) -> T:
+    def __call__[T](self, value: T) -> T:
         return value
 
 

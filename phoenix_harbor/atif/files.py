@@ -13,7 +13,8 @@ def resolve_inside(trial_folder: Path, path: Path) -> Path:
         resolved = Path(os.path.realpath(path))
     except ValueError:
         raise Unreadable(f"{path.name!r} is not a file name") from None
-    if not resolved.is_relative_to(os.path.realpath(trial_folder)):
+    inside = Path(os.path.realpath(trial_folder)).parts
+    if resolved.parts[: len(inside)] != inside:
         raise OverLimit(f"{path.name!r} leads out of the trial's folder")
     return resolved
 

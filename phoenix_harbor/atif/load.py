@@ -16,6 +16,7 @@ from phoenix_harbor.records import Json
 
 _KNOWN_VERSION = re.compile(r"ATIF-v1\.[0-8]")
 _SLICE = 2**20
+_NO_CONTAINER = bytes(byte for byte in range(256) if byte not in b"{[")
 _SANDBOX_LOGS = "/logs/agent/"
 
 
@@ -73,7 +74,7 @@ class Loader:
             content = file.read(size)
         # In slices, and parsed with a Python hook, so that Harbor's thread can run in between.
         for start in range(0, size, _SLICE):
-            self._containers += sum(content.count(sign, start, start + _SLICE) for sign in b"{[")
+            self._containers += len(content[start : start + _SLICE].translate(None, _NO_CONTAINER))
         _require(self._containers, limits.MAX_CONTAINERS, "objects and arrays")
         try:
             return json.loads(content, strict=False, object_hook=lambda found: found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import batched
 
 from phoenix_harbor.atif.logs import StageLogs, TrialLogs
 from phoenix_harbor.mapping import FORMAT, FORMAT_KEY
@@ -15,8 +16,8 @@ from phoenix_harbor.masking import Masker
 from phoenix_harbor.payloads import Span
 from phoenix_harbor.records import Interval, Stage, Task, Trial
 
-# Enough to span the repeats of one message, and little enough to keep memory flat.
-_REMEMBERED_TEXTS = 5000
+# Enough to span the repeats of one message, and few enough that one secret slows little.
+_MASKED_TOGETHER = 60
 
 
 class TrialSpans:
@@ -38,15 +39,12 @@ class TrialSpans:
         self._full_inputs = full_inputs
 
     def __iter__(self) -> Iterator[Span]:
-        seen: dict[str, str] = {}
-        for span in self._unmasked():
-            if len(seen) > _REMEMBERED_TEXTS:
-                seen.clear()
-            span.name = self._mask(span.name, seen)
-            span.attributes = self._mask(span.attributes, seen)
-            if span.failures:
-                span.failures = self._mask(span.failures, seen)
-            yield span
+        for spans in batched(self._unmasked(), _MASKED_TOGETHER):
+            contents = [(span.name, span.attributes, span.failures) for span in spans]
+            if self._mask.may_change(contents):
+                for span, clean in zip(spans, self._mask(contents), strict=True):
+                    span.name, span.attributes, span.failures = clean
+            yield from spans
 
     def count(self) -> int:
         return sum(1 for _ in self._unmasked())
