@@ -22,15 +22,14 @@ class Proxy:
     """`with Proxy(phoenix_url) as proxy:` serves at `proxy.url`.
 
     `faults` and `requests` are as on the fake Phoenix, so `requests.request_bytes` and
-    `.response_bytes` total the bodies as they were sent. Each request first waits `latency`
-    seconds. When the target cannot be reached, the client's connection drops.
+    `.response_bytes` total the bodies as they were sent. When the target cannot be reached, the
+    client's connection drops.
     """
 
-    def __init__(self, target: str, *, latency: float = 0) -> None:
+    def __init__(self, target: str) -> None:
         self.faults = Faults()
         self.requests = RequestLog()
         self._target = target
-        self._latency = latency
         # A kept connection that the target has closed would be a fault that nobody scripted.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         self._upstream = httpx.AsyncHTTPTransport(limits=limits)
@@ -59,7 +58,6 @@ class Proxy:
             body=body,
         )
         fault = self.faults.choose(request)
-        await asyncio.sleep(self._latency)
         response = await self._answer(request, fault)
         self.requests.append(
             Exchange(

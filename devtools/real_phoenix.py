@@ -1,6 +1,5 @@
 """A real Phoenix server as a child process: SQLite, loopback, no telemetry."""
 
-import os
 import socket
 import subprocess
 import time
@@ -11,6 +10,7 @@ from typing import Self
 import httpx
 
 from devtools.environments import phoenix_command
+from devtools.shell import isolated_environment
 
 BOOT_SECONDS = 300
 
@@ -41,19 +41,17 @@ class RealPhoenix:
 
     def start(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PHOENIX_")}
         settings = {
             "PHOENIX_HOST": "127.0.0.1",
             "PHOENIX_PORT": str(self.port),
             "PHOENIX_GRPC_PORT": str(free_port()),
             "PHOENIX_WORKING_DIR": str(self._folder),
-            "PHOENIX_TELEMETRY_ENABLED": "false",
             "PHOENIX_ALLOW_EXTERNAL_RESOURCES": "false",
         }
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [self._command, "serve"],
-                env=inherited | settings | self._settings,
+                env=isolated_environment() | settings | self._settings,
                 stdout=log,
                 stderr=log,
             )

@@ -1,4 +1,4 @@
-"""The proxy that other tests, and the benchmarks, put in front of Phoenix."""
+"""The proxy that other tests put in front of Phoenix."""
 
 import httpx
 import pytest
@@ -15,7 +15,7 @@ def upload(proxy):
 
 
 def test_it_forwards_and_counts(fake_phoenix):
-    with Proxy(fake_phoenix.url, latency=0.01) as proxy:
+    with Proxy(fake_phoenix.url) as proxy:
         reply = upload(proxy)
 
     assert reply.json()["data"]["dataset_id"] == fake_phoenix.datasets[0].id

@@ -6,16 +6,18 @@ from typer.testing import CliRunner
 
 from devtools.environments import ROOT
 from devtools.real_phoenix import RealPhoenix
+from devtools.shell import isolated_environment
 from phoenix_harbor.cli import app
 from phoenix_harbor.plugin import PhoenixPlugin
 
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_the_developers_shell(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("PHOENIX_", "HARBOR_PHOENIX_", "OTEL_")) and "TELEMETRY" not in name:
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("PHOENIX_DISCOVER_CONFIG", "false")
+    isolated = isolated_environment()
+    for name in os.environ.keys() - isolated.keys():
+        monkeypatch.delenv(name)
+    for name, value in isolated.items() - os.environ.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import argparse
-import os
 import shlex
 import shutil
 import signal
@@ -11,16 +10,14 @@ from pathlib import Path
 from devtools.demo.job import LARGE, SMALL, demo_job
 from devtools.environments import ROOT
 from devtools.real_phoenix import RealPhoenix
+from devtools.shell import isolated_environment
 from phoenix_harbor_fakes.simulator import Simulator
 
 FOLDER = ROOT / ".demo"
 
 
 def run(command: list[str], url: str) -> None:
-    """With none of the shell's settings, which could send the demo to someone's own server."""
-    ours = ("PHOENIX_", "HARBOR_PHOENIX_", "OTEL_")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    env |= {"PHOENIX_COLLECTOR_ENDPOINT": url, "PHOENIX_DISCOVER_CONFIG": "false"}
+    env = isolated_environment() | {"PHOENIX_COLLECTOR_ENDPOINT": url}
     program = Path(command[0]).name
     print(f"\n$ {shlex.join([program, *command[1:]])}".replace(f"{ROOT}/", ""), flush=True)
     subprocess.run([Path(sys.executable).with_name(program), *command[1:]], env=env, check=True)

@@ -10,16 +10,13 @@ from pathlib import Path
 import psutil
 
 from devtools.proxy import Proxy
+from devtools.shell import isolated_environment
 from phoenix_harbor_fakes.containers.server import PhoenixContainer
 
 type Variables = Mapping[str, str]
 
-NOT_INHERITED = ("PHOENIX_", "HARBOR_", "OTEL_", "PYTHON", "PYTEST_", "VIRTUAL_ENV", "FORCE_COLOR")
+NOT_INHERITED = ("PYTHON", "PYTEST_", "VIRTUAL_ENV", "FORCE_COLOR")
 SETTINGS = {
-    "HARBOR_TELEMETRY": "0",
-    "PHOENIX_TELEMETRY_ENABLED": "false",
-    "PHOENIX_DISCOVER_CONFIG": "false",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "PYTHONPATH": str(Path(__file__).parent.parent / "agents"),
     "PYTHONUNBUFFERED": "1",
     "COLUMNS": "300",
@@ -67,7 +64,7 @@ class Commands:
         self.programs = programs
         self.folder = folder
         self._started: list[Command] = []
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+        inherited = isolated_environment(*NOT_INHERITED)
         self._env = {
             **inherited,
             **SETTINGS,

@@ -39,7 +39,6 @@ class TraceUploader:
 
     def __init__(self, phoenix: Phoenix, retry_seconds: float, off_loop: OffLoop) -> None:
         self.problem: str | None = None
-        self.spans_sent = 0
         self._phoenix = phoenix
         self._retry_seconds = retry_seconds
         self._off_loop = off_loop
@@ -114,7 +113,6 @@ class TraceUploader:
             if trace in self._set_aside:
                 return
             await self._phoenix.export(batch.body)
-            self.spans_sent += batch.span_count
             trace.unconfirmed += batch.span_count
             trace.last_sent = time.monotonic()
             trace.first_sent = trace.first_sent or trace.last_sent
