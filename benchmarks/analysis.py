@@ -5,21 +5,24 @@ import json
 import os
 import resource
 import subprocess
-import sys
 import time
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import Any
 from uuid import uuid4
 
+from benchmarks.measuring import BIN, TYPICAL
 from devtools.real_phoenix import RealPhoenix
-from phoenix_harbor_fakes.simulator import Scenario, Simulator, Trajectory
+from devtools.shell import isolated_environment
+from phoenix_harbor_fakes.simulator import JobResult, Scenario, Simulator
 
-COMMAND = Path(sys.executable).with_name("phoenix-harbor")
 TASK = "template-task"
 
 
-def multiply(template, folder, tasks, pass_rate, year=None):
+def multiply(
+    template: JobResult, folder: Path, tasks: int, pass_rate: float, year: int | None = None
+) -> Path:
     """A job of copies of one real trial, with rewards drawn anew. Harbor would take minutes."""
     [trial] = template.trials
     random, job_id = Random(folder.name), str(uuid4())
@@ -29,7 +32,7 @@ def multiply(template, folder, tasks, pass_rate, year=None):
         if path.is_file() and path.stat().st_size
     }
 
-    def copied(text):
+    def copied(text: str) -> str:
         return text.replace(template.id, job_id).replace(template.folder.name, folder.name)
 
     folder.mkdir(parents=True)
@@ -55,12 +58,12 @@ def multiply(template, folder, tasks, pass_rate, year=None):
     return folder
 
 
-def run(*words):
-    done = subprocess.run([COMMAND, *map(str, words), "--json"], check=True, stdout=subprocess.PIPE)
-    return json.loads(done.stdout)
+def run(*words: str | Path) -> Any:
+    command = [BIN / "phoenix-harbor", *words, "--json"]
+    return json.loads(subprocess.check_output(command, env=isolated_environment()))
 
 
-def timed(label, *words):
+def timed(label: str, *words: str | Path) -> Any:
     """Prints the quickest of three runs."""
     times = []
     for _ in range(3):
@@ -75,7 +78,7 @@ def timed(label, *words):
     return answer
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=5000, help="in each compared job")
     parser.add_argument("--experiments", type=int, default=200)
@@ -83,9 +86,8 @@ def main():
     options = parser.parse_args()
     with TemporaryDirectory() as temporary, Simulator(Path(temporary)) as simulator:
         root = simulator.folder
-        trajectory = Trajectory(turns=12, tool_result_bytes=3000)
         template = simulator.play_sync(
-            Scenario(name="template-job", tasks=[TASK], trajectory=trajectory)
+            Scenario(name="template-job", tasks=[TASK], trajectory=TYPICAL)
         )
         pair = [multiply(template, root / f"big-{r}", options.trials, r) for r in (0.7, 0.6)]
         answer = timed(f"compare, two folders of {options.trials} trials", "compare", *pair)

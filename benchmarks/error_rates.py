@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
 from phoenix_harbor.analysis.compare import REGRESSION, verdict_of
 from phoenix_harbor.analysis.statistics import paired_difference
@@ -16,6 +18,8 @@ CRASH_RATE = 0.05
 # In B, a task's expected reward is this share of A's.
 WORSE = 0.8
 
+type ByTask = dict[str, list[float]]
+
 
 @dataclass(frozen=True)
 class Rates:
@@ -25,7 +29,9 @@ class Rates:
     drops_found: float
 
 
-def play(random, skill, attempts, rewards):
+def play(
+    random: Generator, skill: NDArray[np.float64], attempts: int, rewards: str
+) -> tuple[ByTask, ByTask]:
     """One job's scores and reward coverage, by task."""
     expected = np.repeat(skill[:, None], attempts, axis=1)
     if rewards == "binary":
@@ -38,7 +44,9 @@ def play(random, skill, attempts, rewards):
     return scores, {str(t): [float(ok) for ok in row[1]] for t, row in rows}
 
 
-def compare_once(random, tasks, attempts, rewards, share):
+def compare_once(
+    random: Generator, tasks: int, attempts: int, rewards: str, share: float
+) -> tuple[bool, bool]:
     """Whether the verdict is `regression`, and whether the interval holds the truth."""
     # As in real benchmarks, many tasks are nearly always passed or nearly always failed.
     skill = random.beta(0.7, 0.5, tasks)
@@ -46,12 +54,13 @@ def compare_once(random, tasks, attempts, rewards, share):
         play(random, side, attempts, rewards) for side in (skill, skill * share)
     )
     score = paired_difference(old, new)
+    assert score
     verdict = verdict_of(score, paired_difference(old_coverage, new_coverage), margin=0.03)
     truth = (share - 1) * skill.mean()
-    return verdict == REGRESSION, score.low <= truth <= score.high
+    return verdict == REGRESSION, bool(score.low <= truth <= score.high)
 
 
-def rates(tasks, attempts, rewards, rounds):
+def rates(tasks: int, attempts: int, rewards: str, rounds: int) -> Rates:
     random = np.random.default_rng([tasks, attempts, REWARDS.index(rewards)])
     same, worse = (
         np.mean([compare_once(random, tasks, attempts, rewards, s) for _ in range(rounds)], axis=0)
@@ -60,7 +69,7 @@ def rates(tasks, attempts, rewards, rounds):
     return Rates(same[0], same[1], worse[1], worse[0])
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1000)
     rounds = parser.parse_args().rounds

@@ -9,11 +9,12 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measuring import MB, new_server, print_table, timed
+from benchmarks.measuring import BIN, MB, TYPICAL, Rows, print_table, timed
+from benchmarks.postgres import postgres
+from benchmarks.servers import new_server
 from devtools.environments import ROOT
 from phoenix_harbor.atif.logs import read_logs
 from phoenix_harbor.mapping.trial_spans import TrialSpans
@@ -23,11 +24,6 @@ from phoenix_harbor.recorder.workers import OffLoop
 from phoenix_harbor.records import Task
 from phoenix_harbor.source.results import read_trial
 from phoenix_harbor_fakes.simulator import Scenario, Simulator, Trajectory, generate_logs
-
-BIN = Path(sys.executable).parent
-TYPICAL = Trajectory(turns=12, tool_result_bytes=3000)
-
-type Rows = Iterator[list[str]]
 
 
 def start_up(simulator: Simulator, _: argparse.Namespace) -> Rows:
@@ -103,18 +99,14 @@ def job_start(simulator: Simulator, _: argparse.Namespace) -> Rows:
         yield ["Time to the first trial", f"{tasks:,} unchanged tasks", figures]
 
 
-def ingest(simulator: Simulator, arguments: argparse.Namespace) -> Rows:
+def ingest(simulator: Simulator, _: argparse.Namespace) -> Rows:
     tasks = [f"task-{number}" for number in range(100)]
-    for repetitions in (1,) if arguments.endpoint else (1, 10):
+    for repetitions in (1, 10):
         scenario = Scenario(
             tasks=tasks, repetitions=repetitions, trajectory=TYPICAL, concurrency=16
         )
         command = [str(BIN / "phoenix-harbor"), "ingest", str(simulator.play_sync(scenario).folder)]
         size = f"{100 * repetitions:,} typical trials"
-        if arguments.endpoint:
-            run = timed([*command, "--endpoint", arguments.endpoint])
-            yield ["`ingest`", size, f"{run.seconds:.0f} s; {run.peak_bytes / MB:.0f} MB"]
-            continue
         with new_server() as server:
             before = server.cpu_seconds()
             run = timed([*command, "--endpoint", server.url])
@@ -144,19 +136,21 @@ def many_jobs(simulator: Simulator, _: argparse.Namespace) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start_up, conversion, job_start, ingest, many_jobs)}
+    functions = (start_up, conversion, job_start, ingest, many_jobs, postgres)
+    parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument(
         "--trajectories", nargs="+", type=Path, default=[], help="also convert these"
     )
-    parser.add_argument("--endpoint", help="ingest into this disposable Phoenix")
     arguments = parser.parse_args()
-    rows: list[list[str]] = []
-    for name in arguments.parts or parts:
-        with tempfile.TemporaryDirectory() as folder, Simulator(Path(folder)) as simulator:
-            rows += parts[name](simulator, arguments)
-    print_table(["What", "Size", "Measured"], rows)
+
+    def rows() -> Rows:
+        for name in arguments.parts or parts:
+            with tempfile.TemporaryDirectory() as folder, Simulator(Path(folder)) as simulator:
+                yield from parts[name](simulator, arguments)
+
+    print_table(["What", "Size", "Measured"], rows())
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """`make bench`: the same job with no plugin, with the official one and with ours."""
 
 import argparse
-import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measuring import MB, Server, new_server, print_table, timed
+from benchmarks.measuring import BIN, MB, TYPICAL, Rows, print_table, timed
+from benchmarks.servers import DATABASES, Server, new_server
 from benchmarks.wire import Wire
 from devtools.environments import HARBOR, ROOT, environment
 from phoenix_harbor_fakes.phoenix import FakePhoenix
@@ -43,10 +43,13 @@ def job(trials: int, seconds: float, trajectory: Trajectory, *options: str) -> J
     return Job(scenario, options, 0 if "trace_mode=null" in options else trajectory.turns)
 
 
-JOBS = {
-    "typical": job(96, 4, Trajectory(turns=12, tool_result_bytes=3000)),
-    "scores-only": job(300, 0, Trajectory(), "trace_mode=null"),
-    "long": job(2, 0, Trajectory(turns=300, tool_result_bytes=2000)),
+VARIED = Trajectory(turns=30, tool_result_bytes=600, parallel_calls=3, user_turns=3, images=2)
+# By how many times the usual size.
+JOBS: dict[str, Callable[[int], Job]] = {
+    "typical": lambda times: job(96 * times, 4, TYPICAL),
+    "scores-only": lambda times: job(300 * times, 0, Trajectory(), "trace_mode=null"),
+    "long": lambda times: job(2, 0, Trajectory(turns=300 * times, tool_result_bytes=2000)),
+    "varied": lambda times: job(32 * times, 10, VARIED),
 }
 
 
@@ -106,7 +109,8 @@ def _compile_bytecode(harbor: Path, plugin: str) -> None:
         timed(command, {"PHOENIX_COLLECTOR_ENDPOINT": fake.url})
 
 
-def rows(name: str, rounds: list[tuple[Cost, Cost, Cost]]) -> Iterator[list[str]]:
+def rows(name: str, rounds: list[list[Cost]]) -> Rows:
+    """Each round holds the cost with no plugin, then with each."""
     figures: dict[str, tuple[Callable[[Cost], float], str, float]] = {
         "delay to the trials": (lambda cost: cost.trial_seconds, "s", 1),
         "added time until all is stored": (lambda cost: cost.seconds, "s", 1),
@@ -118,11 +122,12 @@ def rows(name: str, rounds: list[tuple[Cost, Cost, Cost]]) -> Iterator[list[str]
         "spans stored": (lambda cost: cost.spans, "", 1),
     }
     for figure, (read, unit, scale) in figures.items():
-        bare, official, ours = (median(read(r[i]) for r in rounds) / scale for i in range(3))
-        official, ours = official - bare, ours - bare
-        ratio = f"{official / ours:.1f}x" if ours > 0 else "-"
-        digits = 2 if unit else 0
-        yield [name, figure, *(f"{v:.{digits}f} {unit}" for v in (bare, official, ours)), ratio]
+        bare, *totals = (median(map(read, costs)) / scale for costs in zip(*rounds, strict=True))
+        added = [total - bare for total in totals]
+        cells = [f"{value:.{2 if unit else 0}f} {unit}" for value in (bare, *added)]
+        if len(added) == 2:
+            cells.append(f"{added[0] / added[1]:.1f}x" if added[1] > 0 else "-")
+        yield [name, figure, *cells]
 
 
 def main() -> None:
@@ -130,26 +135,33 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)}")
     parser.add_argument("--rounds", type=int, default=1, help="reports the median")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--times", type=int, default=1, help="multiplies each job's size")
+    parser.add_argument("--database", choices=DATABASES, default="sqlite")
+    parser.add_argument("--ours-only", action="store_true", help="leaves the official plugin out")
     arguments = parser.parse_args()
-    pins = f"--constraints={ROOT / 'constraints.txt'}"
-    theirs = environment("official", OFFICIAL, HARBOR["newest"], "faker", pins) / "harbor"
-    ours = Path(sys.executable).with_name("harbor")
-    contenders = ((theirs, "arize-phoenix"), (ours, "phoenix"))
-    for harbor, plugin in contenders:
+    contenders = {"phoenix": BIN / "harbor"}
+    if not arguments.ours_only:
+        pins = f"--constraints={ROOT / 'constraints.txt'}"
+        theirs = environment("official", OFFICIAL, HARBOR["newest"], "faker", pins)
+        contenders = {"arize-phoenix": theirs / "harbor"} | contenders
+    for plugin, harbor in contenders.items():
         _compile_bytecode(harbor, plugin)
-    table: list[list[str]] = []
-    for name in arguments.jobs or JOBS:
-        rounds = []
-        for number in range(arguments.rounds):
-            scenario = replace(JOBS[name].scenario, seed=arguments.seed + number)
-            chosen = replace(JOBS[name], scenario=scenario)
-            costs = [play(chosen, ours, None)]
-            for harbor, plugin in contenders:
-                with new_server() as server:
-                    costs.append(play(chosen, harbor, plugin, server))
-            rounds.append((costs[0], costs[1], costs[2]))
-        table += rows(name, rounds)
-    print_table(["Job", "Figure", "No plugin", "Official", "Ours", "Ratio"], table)
+
+    def one_round(chosen: Job, seed: int) -> list[Cost]:
+        chosen = replace(chosen, scenario=replace(chosen.scenario, seed=seed))
+        costs = [play(chosen, BIN / "harbor", None)]
+        for plugin, harbor in contenders.items():
+            with new_server(arguments.database) as server:
+                costs.append(play(chosen, harbor, plugin, server))
+        return costs
+
+    def table() -> Rows:
+        seeds = range(arguments.seed, arguments.seed + arguments.rounds)
+        for name in arguments.jobs or JOBS:
+            yield from rows(name, [one_round(JOBS[name](arguments.times), seed) for seed in seeds])
+
+    columns = ["Ours"] if arguments.ours_only else ["Official", "Ours", "Ratio"]
+    print_table(["Job", "Figure", "No plugin", *columns], table())
 
 
 if __name__ == "__main__":
