@@ -9,8 +9,20 @@ _POLL_SECONDS = 0.005
 
 
 async def until(condition: Callable[[], bool]) -> None:
-    while not condition():
-        await asyncio.sleep(_POLL_SECONDS)
+    """Polls outside the trial's task, because a SIGTERM in it makes Harbor print a traceback."""
+    loop = asyncio.get_running_loop()
+    met = loop.create_future()
+
+    def look() -> None:
+        if met.cancelled():
+            return
+        if condition():
+            met.set_result(None)
+        else:
+            loop.call_later(_POLL_SECONDS, look)
+
+    look()
+    await met
 
 
 class Gate:
@@ -38,5 +50,5 @@ class Gate:
 
     async def hold(self) -> None:
         """The trial's side."""
-        self._arrival.touch()
+        asyncio.get_running_loop().call_soon(self._arrival.touch)
         await until(self._opening.exists)
