@@ -1,6 +1,8 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
+# Without cached bytecode, each start of Harbor or Phoenix takes several times as long.
+unexport PYTHONDONTWRITEBYTECODE
 export HARBOR_TELEMETRY := 0
 export PHOENIX_TELEMETRY_ENABLED := false
 export LITELLM_LOCAL_MODEL_COST_MAP := True

@@ -2,7 +2,7 @@
 
 import os
 
-_SETTINGS = ("PHOENIX_", "HARBOR_", "OTEL_")
+_SETTINGS = ("PHOENIX_", "HARBOR_", "OTEL_", "PYTHONDONTWRITEBYTECODE")
 
 
 def isolated_environment(*also_dropped: str) -> dict[str, str]:
