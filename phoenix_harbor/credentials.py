@@ -81,17 +81,18 @@ def without_secrets(settings: Any) -> Any:
     """A config with each secret's value replaced by `${NAME}`, which Harbor reads from the host.
 
     It never looks at this host's variables, so that the result is the same on every machine.
+    Stored agent digests depend on it, so it cannot follow the fingerprint's stricter rules.
     """
     if isinstance(settings, Mapping):
         chosen = settings.get("model_api_key_name")
         clean: dict[str, Any] = {
-            name: _reference(name)
+            name: reference(name)
             if is_secret_name(str(name), value) and value and isinstance(value, str | list | dict)
             else without_secrets(value)
             for name, value in settings.items()
         }
         if isinstance(chosen, str) and chosen in (clean.get("env") or {}):
-            clean["env"][chosen] = _reference(chosen)
+            clean["env"][chosen] = reference(chosen)
         return clean
     if isinstance(settings, list):
         return [without_secrets(value) for value in settings]
@@ -100,5 +101,5 @@ def without_secrets(settings: Any) -> Any:
     return settings
 
 
-def _reference(name: str) -> str:
+def reference(name: str) -> str:
     return f"${{{name}}}"

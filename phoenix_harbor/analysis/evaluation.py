@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from phoenix_harbor import loose
 from phoenix_harbor.fingerprint.sightings import Sightings
@@ -16,8 +17,9 @@ from phoenix_harbor.records import Interval, Json, Setup
 MEASURES = ("tool_calls", "input_tokens", "cached_tokens", "output_tokens", "cost_usd")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Attempt:
+class Attempt(NamedTuple):
+    """A tuple, which passes between processes many times quicker than a frozen dataclass."""
+
     task: str
     started: datetime
     rewards: Mapping[str, float | None]  # None: Harbor does not count it

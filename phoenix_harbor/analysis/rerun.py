@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from phoenix_harbor import loose
+from phoenix_harbor.credentials import reference
 from phoenix_harbor.fingerprint.config import TASK_SELECTION
 from phoenix_harbor.fingerprint.diff import value_at
-from phoenix_harbor.fingerprint.redaction import reference
 from phoenix_harbor.fingerprint.spec import Keys
 from phoenix_harbor.masking import MASK
 from phoenix_harbor.records import Json

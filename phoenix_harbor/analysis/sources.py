@@ -48,8 +48,7 @@ class Reader:
     def series(self, source: str, *, may_be_a_folder: bool) -> tuple[list[Evaluation], list[str]]:
         """Every job in a folder or a dataset, and why any was passed over."""
         if not (may_be_a_folder and _is_folder(source)):
-            # This slow import can take place while Phoenix is at work.
-            Thread(target=import_module, args=["scipy.special"]).start()
+            Thread(target=_import_statistics).start()
             return self._accepted(self._phoenix(source, whole_dataset=True), source), []
         jobs = find_jobs(Path(source))
         evaluations, notes = [], []
@@ -68,7 +67,9 @@ class Reader:
         with ProcessPoolExecutor(
             min(len(jobs), os.cpu_count() or 1), initializer=gc.disable
         ) as pool:
-            return pool.map(read, jobs)
+            outcomes = pool.map(read, jobs)
+            _import_statistics()
+            return outcomes
 
     def _elsewhere(self, source: str, configs_too: bool) -> list[Evaluation]:
         if not os.path.isfile(source):  # noqa: PTH113 (a long link is no error)
@@ -153,6 +154,11 @@ def require_finished(evaluation: Evaluation) -> None:
 
 def dataset_names(evaluations: Sequence[Evaluation]) -> str:
     return ", ".join(sorted({one.dataset for one in evaluations}))
+
+
+def _import_statistics() -> None:
+    """This is slow, and can take place while other processes are at work."""
+    import_module("phoenix_harbor.analysis.statistics")
 
 
 def _is_folder(source: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from phoenix_harbor.credentials import is_secret_flag, is_secret_name
+from phoenix_harbor.credentials import is_secret_flag, is_secret_name, reference
 from phoenix_harbor.fingerprint.locations import is_location
 from phoenix_harbor.fingerprint.text import mask_shapes
 from phoenix_harbor.masking import MASK
@@ -33,10 +33,6 @@ def holds_a_secret(name: str, value: Any) -> bool:
     if type(value) is int:
         return "passw" in name.lower()
     return bool(value) and isinstance(value, str | list | dict)
-
-
-def reference(name: str) -> str:
-    return f"${{{name}}}"
 
 
 def redacted(settings: Json) -> Json:

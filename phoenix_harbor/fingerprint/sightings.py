@@ -98,7 +98,12 @@ class Sightings:
 
 
 def _combined(config_fingerprint: str, digests: Mapping[str, str | None]) -> str:
-    shown = {part: digests[part] for part in PARTS if digests.get(part) not in (None, NOTHING)}
+    return _hash_of_parts(config_fingerprint, *map(digests.get, PARTS))
+
+
+@lru_cache(maxsize=64)
+def _hash_of_parts(config_fingerprint: str, *digests: str | None) -> str:
+    shown = {part: d for part, d in zip(PARTS, digests, strict=True) if d not in (None, NOTHING)}
     return short_hash([config_fingerprint, shown]) if shown else config_fingerprint
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from phoenix_harbor import loose
+from phoenix_harbor.credentials import reference
 from phoenix_harbor.fingerprint import RECIPE, short_hash
 from phoenix_harbor.fingerprint.config import DEFAULTS, TASK_SELECTION, portable_config
 from phoenix_harbor.fingerprint.locations import is_location, last_part
-from phoenix_harbor.fingerprint.redaction import holds_a_secret, reference
+from phoenix_harbor.fingerprint.redaction import holds_a_secret
 from phoenix_harbor.fingerprint.text import tidy
 from phoenix_harbor.records import Json, Setup
 

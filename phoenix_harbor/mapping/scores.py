@@ -113,5 +113,5 @@ def _with_distinct_names(groups: dict[str, list[Score]]) -> list[Score]:
             name = score.name
             while name in named or (name != score.name and name in original):
                 name = prefix + name
-            named[name] = replace(score, name=name)
+            named[name] = score if name == score.name else replace(score, name=name)
     return list(named.values())

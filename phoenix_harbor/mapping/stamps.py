@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from phoenix_harbor import loose
 from phoenix_harbor.fingerprint.config import harbor_config
@@ -13,8 +13,7 @@ from phoenix_harbor.records import Json, Setup, Task
 TASKS_WITH_TEXT = 20
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Revision:
+class Revision(NamedTuple):
     """Which version of a task ran. Each is None where the job does not tell."""
 
     digest: str | None = None

@@ -27,7 +27,8 @@ class FoundJob:
         return list(self.loose_trials) or [
             folder
             for folder in _subfolders(self.folder)
-            if not _is_readable(folder) or any((folder / name).exists() for name in _TRIAL_FILES)
+            if not _is_readable(folder)
+            or any(os.access(f"{folder}/{name}", os.F_OK) for name in _TRIAL_FILES)
         ]
 
 
@@ -96,9 +97,16 @@ def _is_readable(folder: Path) -> bool:
 
 def _subfolders(folder: Path) -> list[Path]:
     try:
-        return sorted(p for p in folder.iterdir() if p.is_dir() and not p.name.startswith("."))
+        with os.scandir(folder) as entries:
+            names = [e.name for e in entries if not e.name.startswith(".") and _is_folder(e)]
     except OSError as error:
         raise BadInput(f"Cannot list {folder}: {error.strerror}.") from None
+    return [folder / name for name in sorted(names)]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """A link that leads in a circle is none."""
+    return Path(entry).is_dir() if entry.is_symlink() else entry.is_dir()
 
 
 def _peek(path: Path) -> Json:

@@ -24,3 +24,11 @@ def read_optional(path: Path) -> Json:
         return read_object(path) if path.is_file() else {}
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def trial_lock(trial_folder: Path) -> Json:
+    """Empty if it is damaged: the trial's result is enough to record it."""
+    try:
+        return read_optional(trial_folder / "lock.json")
+    except BadInput:
+        return {}

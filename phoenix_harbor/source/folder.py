@@ -2,25 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from phoenix_harbor import loose
 from phoenix_harbor.credentials import secrets_in
 from phoenix_harbor.errors import BadInput
-from phoenix_harbor.records import Agent, Collection, Json, Memo, Plan, Setup, Slot, Task, Trial
+from phoenix_harbor.records import Collection, Json, Memo, Plan, Setup, Slot, Trial
 from phoenix_harbor.settings import Settings
 from phoenix_harbor.source import collections, saved_tasks
-from phoenix_harbor.source.agents import agent_of, import_path_of
 from phoenix_harbor.source.discovery import FoundJob
-from phoenix_harbor.source.files import read_optional
+from phoenix_harbor.source.files import read_optional, trial_lock
+from phoenix_harbor.source.folder_agents import FolderAgents
+from phoenix_harbor.source.folder_tasks import FolderTasks, TaskKey
 from phoenix_harbor.source.memo import read_memo
-from phoenix_harbor.source.results import read_trial, task_id_of
-from phoenix_harbor.source.saved_tasks import SavedTask
+from phoenix_harbor.source.results import read_trial
 from phoenix_harbor.source.setups import past_setups
-
-type TaskKey = tuple[str | None, str]  # source, id
 
 
 @dataclass(slots=True)
@@ -68,7 +65,7 @@ class JobFolder:
                 self.unfinished.append(folder)
             except (BadInput, OSError) as error:
                 self.broken.append((folder, str(error)))
-            contents.expect_task_of(folder)
+            contents.tasks.expect_that_of(folder)
         return contents.plans(settings)
 
     def _own_file(self, name: str) -> Json:
@@ -102,34 +99,12 @@ class _Contents:
     def __init__(self, job: JobFolder, read_tasks: bool) -> None:
         self._job = job
         self._read_tasks = read_tasks
-        self._trial_configs: dict[str, tuple[Json, Path]] = {}  # of one trial for each agent
-        self._job_agents = loose.mappings(job.config.get("agents"))
         self._locked = loose.mappings(job.lock.get("trials"))
-        self._tasks: dict[TaskKey, SavedTask] = {}
-        self._agents: dict[str, Agent] = {}
-        self._class_names: dict[str | None, str | None] = {}
+        self.tasks = FolderTasks(job.id, job.config, self._locked)
+        self._agents = FolderAgents(job.config, job.memo)
         self._slots: dict[str, tuple[TaskKey, Slot]] = {}
         self._secrets = set(secrets_in(job.config))
         self._strangers = 0
-        self._last_config: tuple[Json, str | None, Agent] | None = None
-        revisions = set()
-        for locked in self._locked:
-            task = saved_tasks.from_lock(loose.mapping(locked.get("task")))
-            self._tasks[task.known.source, task.known.id] = task
-            revisions.add((task.known.source, task.known.id, task.known.digest))
-        self._locks_of = Counter((source, task_id) for source, task_id, _ in revisions)
-        for direct in loose.mappings(job.config.get("tasks")):
-            self._expect(direct)
-
-    def expect_task_of(self, trial_folder: Path) -> None:
-        """An experiment's tasks are fixed at its creation, and this trial may be mended later."""
-        with suppress(BadInput):
-            self._expect(loose.mapping(read_optional(trial_folder / "config.json").get("task")))
-
-    def _expect(self, location: Json) -> None:
-        if not self._locked and (task_id := task_id_of(location)):
-            known = Task(id=task_id, name=task_id, source=loose.text(location.get("source")))
-            self._tasks.setdefault((known.source, task_id), SavedTask(known, location))
 
     def add(self, trial: Trial) -> None:
         if trial.config.get("source_trial"):
@@ -138,7 +113,7 @@ class _Contents:
             twin = self._slots[trial.id][1].folder.name
             self._job.warnings.append(f"{trial.folder.name} is a copy of {twin} and counts once.")
             return
-        key = self._add_task(trial)
+        key = self.tasks.add(trial)
         self._strangers += trial.job_id not in (None, self._job.id)
         self._slots[trial.id] = (
             key,
@@ -146,7 +121,7 @@ class _Contents:
                 name=trial.name,
                 folder=trial.folder,
                 task_id=key[1],
-                agent_digest=self._add_agent(trial).digest,
+                agent_digest=self._agents.add(trial).digest,
                 trial_id=trial.id,
                 started_at=trial.time.start,
             ),
@@ -159,23 +134,24 @@ class _Contents:
                 f"{self._strangers} trial(s) name another job. They are recorded with this one, "
                 "and their metadata keeps their own job id."
             )
-        self._add_planned_agents()
+        job.warnings += self._agents.add_planned(job_finished=job.finished)
+        self._secrets |= self._agents.secrets
         known = self._setups(settings) if self._slots else {}
         groups: dict[str | None, list[TaskKey]] = defaultdict(list)
-        for key in self._tasks:
+        for key in self.tasks.by_key:
             groups[settings.dataset or key[0]].append(key)
         plans = (self._plan(keys, settings, known) for keys in groups.values())
         return [plan for plan in plans if plan]
 
     def _setups(self, settings: Settings) -> dict[str, Setup]:
-        job = self._job
-        if self._agents.keys() <= job.memo.setups.keys():
+        job, agents = self._job, self._agents.by_digest
+        if agents.keys() <= job.memo.setups.keys():
             return job.memo.setups
-        configs, folders = zip(*self._trial_configs.values(), strict=True)
+        trials = list(self._agents.first_trials.values())
         found = past_setups(
-            job.config or configs[0],
-            {digest: agent.config for digest, agent in self._agents.items()},
-            self._locked or map(_trial_lock, folders),
+            job.config or trials[0].config,
+            {digest: agent.config for digest, agent in agents.items()},
+            self._locked or (trial_lock(trial.folder) for trial in trials),
             settings.harness_files,
             min(slot.started_at for _, slot in self._slots.values() if slot.started_at),
         )
@@ -191,9 +167,9 @@ class _Contents:
         collections.require_distinct(task_id for _, task_id in keys)
         tasks = []
         for key in keys:
-            task = self._tasks[key].known
+            task = self.tasks.by_key[key].known
             if self._read_tasks:
-                task, secrets = saved_tasks.with_content(self._tasks[key], job.found.folder)
+                task, secrets = saved_tasks.with_content(self.tasks.by_key[key], job.found.folder)
                 self._secrets |= secrets
             grader = job.memo.graders.get(task.digest or "")
             tasks.append(replace(task, grader=grader) if grader else task)
@@ -210,7 +186,7 @@ class _Contents:
                 tasks=tuple(tasks),
                 complete=False,
             ),
-            agents=tuple(self._agents.values()),
+            agents=tuple(self._agents.by_digest.values()),
             setups=setups,
             # Harbor starts trials in the order of its plan.
             slots=tuple(sorted(slots, key=lambda slot: (slot.started_at, slot.name))),
@@ -220,72 +196,3 @@ class _Contents:
             secrets=frozenset(self._secrets),
             has_every_trial=not job.found.loose_trials,
         )
-
-    def _add_task(self, trial: Trial) -> TaskKey:
-        location = loose.mapping(trial.config.get("task"))
-        source = loose.text(location.get("source"))
-        # The job's lock says the same as its own trials' locks do.
-        told = trial.job_id == self._job.id and self._locks_of[source, trial.task_id] == 1
-        locked = {} if told else loose.mapping(_trial_lock(trial.folder).get("task"))
-        key = (source, loose.text(locked.get("name")) or trial.task_id)
-        earlier = self._tasks.get(key)
-        if earlier and _is_a_namesake(earlier, trial, location):
-            key, earlier = (key[0], f"{key[1]}@{(trial.task_checksum or '')[:8]}"), None
-        known = earlier.known if earlier else Task(id=key[1], name=key[1], source=key[0])
-        digest = loose.text(locked.get("digest")) or known.digest
-        known = replace(known, name=trial.task_name, checksum=trial.task_checksum, digest=digest)
-        self._tasks[key] = SavedTask(known, location)
-        return key
-
-    def _add_agent(self, trial: Trial) -> Agent:
-        saved = loose.mapping(trial.config.get("agent")) or {"name": trial.agent_name}
-        known = self._job.memo.agent_of(trial.name)
-        if self._last_config and self._last_config[:2] == (saved, known):
-            return self._last_config[2]
-        self._secrets.update(secrets_in(trial.config))
-        self._class_names[import_path_of(saved)] = trial.agent_name
-        agent = agent_of(saved, trial.agent_name, self._job_agents, known_digest=known)
-        self._last_config = saved, known, agent
-        self._trial_configs.setdefault(agent.digest, (trial.config, trial.folder))
-        return self._agents.setdefault(agent.digest, agent)
-
-    def _add_planned_agents(self) -> None:
-        """Those with no finished trial yet, and the config's order, as the live plugin has them."""
-        planned: dict[str, Agent] = {}
-        remembered = self._job.memo.agents
-        entries: Counter[str] = Counter()
-        for index, saved in enumerate(self._job_agents):
-            path = import_path_of(saved)
-            known = remembered[index] if index < len(remembered) else None
-            agent = agent_of(
-                saved, self._class_names.get(path), self._job_agents, known_digest=known
-            )
-            awaited = not self._job.finished and (path is None or path in self._class_names)
-            if agent.digest in self._agents or awaited:
-                planned[agent.digest] = agent
-                entries[agent.digest] += not known and "****" in str(saved.get("env"))
-        self._agents = planned | self._agents
-        for digest, count in entries.items():
-            if count > 1:
-                self._name_as_pooled(self._agents[digest], count)
-
-    def _name_as_pooled(self, agent: Agent, count: int) -> None:
-        name = f"{agent.name} ({count} configurations pooled)"
-        self._agents[agent.digest] = replace(agent, name=name)
-        self._job.warnings.append(
-            f"Harbor masked the env values that may tell {count} of the agents apart, so their "
-            f"trials count as one agent's: {name}. The plugin can tell them apart in a live job."
-        )
-
-
-def _trial_lock(folder: Path) -> Json:
-    try:
-        return read_optional(folder / "lock.json")
-    except BadInput:
-        return {}
-
-
-def _is_a_namesake(earlier: SavedTask, trial: Trial, location: Json) -> bool:
-    """Two direct tasks can have the same folder name."""
-    differs = earlier.known.checksum not in (None, trial.task_checksum)
-    return differs and earlier.location.get("path") != location.get("path")

@@ -30,9 +30,9 @@ def glance_at(trial: Trial) -> Glance:
 
 
 def _opening(trial: Trial) -> Glance | None:
-    if trial.multi_step or (logs := trial.folder / "agent").is_symlink():
+    if trial.multi_step or os.path.islink(f"{trial.folder}/agent"):  # noqa: PTH114 (quicker)
         return None
-    with open_regular(logs / "trajectory.json") as file:
+    with open_regular(trial.folder / "agent/trajectory.json") as file:
         if os.fstat(file.fileno()).st_size > _LARGEST_FILE:
             return None
         content = file.read()

@@ -3,9 +3,8 @@
 Harbor's own model would recompute `reward_valid`, and cannot load every version's files.
 """
 
-from collections import Counter
 from datetime import datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from phoenix_harbor import loose
@@ -61,8 +60,8 @@ def task_id_of(task: Json) -> str | None:
     if name := loose.text(task.get("name")):
         return f"{task['org']}/{name}" if task.get("org") else name
     path = (loose.text(task.get("path")) or "").replace("\\", "/")
-    name = PurePosixPath(path).name
-    return None if name in ("", "..") else name
+    name = next((part for part in reversed(path.split("/")) if part not in ("", ".")), "..")
+    return None if name == ".." else name
 
 
 def _stage(result: Json, step: str | None, folder: Path) -> Stage:
@@ -111,14 +110,15 @@ def _failure(result: Json, step: str | None) -> Failure | None:
 
 
 def _usage(results: list[Json], config: Json) -> dict[str, float]:
-    totals: Counter[str] = Counter()
+    totals: dict[str, float] = {}
     for result in results:
         figures = loose.mapping(result.get("agent_result"))
         if config.get("user_agent"):
             # The result holds the simulated user's usage, and the agent's only as metadata.
             figures = loose.mapping(loose.mapping(figures.get("metadata")).get("acp_target_usage"))
         for name, keys in _USAGE.items():
-            amounts = (loose.amount(figures.get(key)) for key in keys)
-            if (amount := next((a for a in amounts if a is not None), None)) is not None:
-                totals.update({name: amount})
-    return dict(totals)
+            for key in keys:
+                if (amount := loose.amount(figures.get(key))) is not None:
+                    totals[name] = totals.get(name, 0) + amount
+                    break
+    return totals
