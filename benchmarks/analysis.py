@@ -1,31 +1,27 @@
-"""How long `compare` and `history` take: `python -m benchmarks.analysis`."""
+"""How long `compare` and `history` take, from folders and from Phoenix."""
 
 import argparse
 import json
-import os
-import resource
 import subprocess
-import time
+from datetime import date, timedelta
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from benchmarks.measuring import BIN, TYPICAL
-from devtools.real_phoenix import RealPhoenix
+from benchmarks.measuring import COMMAND, MB, TYPICAL, Rows, timed
+from benchmarks.servers import Server, new_server
 from devtools.shell import isolated_environment
 from phoenix_harbor_fakes.simulator import JobResult, Scenario, Simulator
 
 TASK = "template-task"
 
 
-def multiply(
-    template: JobResult, folder: Path, tasks: int, pass_rate: float, year: int | None = None
-) -> Path:
+def multiply(template: JobResult, folder: Path, tasks: int, pass_rate: float, day: int = 0) -> Path:
     """A job of copies of one real trial, with rewards drawn anew. Harbor would take minutes."""
     [trial] = template.trials
     random, job_id = Random(folder.name), str(uuid4())
+    began = date.fromisoformat(trial.raw["started_at"][:10])
     files = {
         path.relative_to(trial.folder): path.read_text()
         for path in trial.folder.rglob("*")
@@ -50,62 +46,61 @@ def multiply(
                 text = text.replace(
                     '"reward": 1.0', f'"reward": {float(random.random() < pass_rate)}'
                 )
-                if year:
-                    text = text.replace(f'_at": "{trial.raw["started_at"][:4]}', f'_at": "{year}')
+                text = text.replace(f'_at": "{began}', f'_at": "{began + timedelta(days=day)}')
             path = folder / trial.name.replace(TASK, name) / relative
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
     return folder
 
 
-def run(*words: str | Path) -> Any:
-    command = [BIN / "phoenix-harbor", *words, "--json"]
-    return json.loads(subprocess.check_output(command, env=isolated_environment()))
+def compare(simulator: Simulator, _: argparse.Namespace) -> Rows:
+    template = _template(simulator)
+    for trials in (500, 5000, 50_000):
+        root, size = simulator.folder / f"{trials}-trials", f"Two jobs of {trials:,} trials"
+        pair = [multiply(template, root / f"{trials}-{rate}", trials, rate) for rate in (0.7, 0.6)]
+        answer, figures = _timed(root, "compare", *pair)
+        assert answer["paired_tasks"] == trials
+        yield ["`compare`, from folders", size, figures]
+        if trials <= 5000:
+            with new_server() as server:
+                links = [link for job in pair for link in _ingest(job, server)]
+                remote, figures = _timed(root, "compare", *links)
+            assert remote["verdict"] == answer["verdict"]
+            yield ["`compare`, from Phoenix", size, figures]
 
 
-def timed(label: str, *words: str | Path) -> Any:
-    """Prints the quickest of three runs."""
-    times = []
-    for _ in range(3):
-        start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-        answer = run(*words)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append((time.perf_counter() - start, sum(after[:2]) - sum(before[:2])))
-    seconds, cpu = min(times)
-    print(
-        f"{label}: {seconds:.1f} s ({cpu:.1f} s of CPU, load {os.getloadavg()[0]:.1f})", flush=True
+def history(simulator: Simulator, _: argparse.Namespace) -> Rows:
+    template = _template(simulator)
+    for jobs in (20, 200, 2000):
+        root, size = simulator.folder / f"{jobs}-jobs", f"{jobs:,} jobs of 20 trials"
+        for day in range(jobs):
+            multiply(template, root / f"day-{day}", 20, 0.9 if day < jobs // 2 else 0.4, day)
+        answer, figures = _timed(root, "history", root)
+        yield ["`history`, from folders", size, figures]
+        if jobs <= 200:
+            with new_server() as server:
+                link, *_others = _ingest(root, server)
+                remote, figures = _timed(root, "history", link)
+            assert [job["broke"] for job in remote["jobs"]] == [j["broke"] for j in answer["jobs"]]
+            yield ["`history`, from Phoenix", size, figures]
+
+
+def _template(simulator: Simulator) -> JobResult:
+    return simulator.play_sync(Scenario(name="template-job", tasks=[TASK], trajectory=TYPICAL))
+
+
+def _ingest(folder: Path, server: Server) -> list[str]:
+    """Returns the experiments' links."""
+    flags = ["--trace-mode=null", "--endpoint", server.url, "--json"]
+    output = subprocess.check_output(
+        [COMMAND, "ingest", folder, *flags], env=isolated_environment()
     )
-    return answer
+    return [experiment["link"] for experiment in json.loads(output)["experiments"]]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=5000, help="in each compared job")
-    parser.add_argument("--experiments", type=int, default=200)
-    parser.add_argument("--tasks", type=int, default=20, help="in each of those experiments")
-    options = parser.parse_args()
-    with TemporaryDirectory() as temporary, Simulator(Path(temporary)) as simulator:
-        root = simulator.folder
-        template = simulator.play_sync(
-            Scenario(name="template-job", tasks=[TASK], trajectory=TYPICAL)
-        )
-        pair = [multiply(template, root / f"big-{r}", options.trials, r) for r in (0.7, 0.6)]
-        answer = timed(f"compare, two folders of {options.trials} trials", "compare", *pair)
-        assert answer["paired_tasks"] == options.trials
-
-        count = options.experiments
-        for day in range(count):
-            rate = 0.9 if day < count // 2 else 0.4
-            multiply(template, root / "series" / f"day-{day}", options.tasks, rate, 1980 + day)
-        size = f"{count} jobs of {options.tasks} trials"
-        local = timed(f"history, folders, {size}", "history", root / "series")
-        (root / "phoenix").mkdir()
-        with RealPhoenix(root / "phoenix") as phoenix:
-            server = ("--endpoint", phoenix.url, "--dataset", "series")
-            run("ingest", root / "series", "--trace-mode", "null", *server)
-            remote = timed(f"history, Phoenix 15, {size}", "history", *server)
-        assert [job["broke"] for job in remote["jobs"]] == [job["broke"] for job in local["jobs"]]
-
-
-if __name__ == "__main__":
-    main()
+def _timed(folder: Path, *words: str | Path) -> tuple[Any, str]:
+    """The answer, and the figures of the median of three runs."""
+    answer = folder / "answer.json"
+    runs = [timed([COMMAND, *words, "--output", answer]) for _ in range(3)]
+    run = sorted(runs, key=lambda run: run.seconds)[1]
+    return json.loads(answer.read_bytes()), f"{run.seconds:.1f} s; {run.peak_bytes / MB:.0f} MB"

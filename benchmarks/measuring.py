@@ -16,6 +16,7 @@ from devtools.shell import isolated_environment
 from phoenix_harbor_fakes.simulator import Trajectory
 
 BIN = Path(sys.executable).parent
+COMMAND = BIN / "phoenix-harbor"
 MB = 1e6
 TYPICAL = Trajectory(turns=12, tool_result_bytes=3000)
 
@@ -39,10 +40,7 @@ def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -
             stderr=output,
         )
         while process.poll() is None:
-            # Not getrusage, which would count this process's memory from before the exec.
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            if found := re.search(r"VmHWM:\s+(\d+)", status):
-                peak = int(found[1]) * 1024
+            peak = max(peak, _peak_bytes(process.pid))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.02)
         seconds = time.monotonic() - began
@@ -50,6 +48,15 @@ def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -
             output.seek(0)
             raise SystemExit(f"{command} failed:\n{output.read()[-3000:]}")
     return Timing(began, seconds, peak)
+
+
+def _peak_bytes(pid: int) -> int:
+    """With its workers'. Not getrusage, which would count our own memory from before the exec."""
+    with suppress(OSError):
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(found[1]) * 1024 + sum(_peak_bytes(int(child)) for child in children)
+    return 0
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

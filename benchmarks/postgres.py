@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.measuring import BIN, MB, TYPICAL, Rows, timed
+from benchmarks.measuring import COMMAND, MB, TYPICAL, Rows, timed
 from benchmarks.servers import OnPostgres, new_server
 from benchmarks.wire import Wire
 from phoenix_harbor_fakes.simulator import Scenario, Simulator
@@ -51,7 +51,7 @@ def _ingest(server: OnPostgres, what: str, job: Path, *options: str) -> list[str
 
     before = meters()
     with Wire(server.url, latency=0) as wire:
-        run = timed([BIN / "phoenix-harbor", "ingest", job, "--endpoint", wire.url, *options])
+        run = timed([COMMAND, "ingest", job, "--endpoint", wire.url, *options])
     phoenix, database, stored, spans = (
         now - then for now, then in zip(meters(), before, strict=True)
     )

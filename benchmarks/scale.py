@@ -12,7 +12,8 @@ import uuid
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measuring import BIN, MB, TYPICAL, Rows, print_table, timed
+from benchmarks.analysis import compare, history
+from benchmarks.measuring import BIN, COMMAND, MB, TYPICAL, Rows, print_table, timed
 from benchmarks.postgres import postgres
 from benchmarks.servers import new_server
 from devtools.environments import ROOT
@@ -33,7 +34,7 @@ def start_up(simulator: Simulator, _: argparse.Namespace) -> Rows:
     )
     seconds = median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
     yield ["Importing the plugin, after Harbor", "", f"{seconds * 1000:.0f} ms"]
-    seconds = median(timed([BIN / "phoenix-harbor", "--help"]).seconds for _ in range(5))
+    seconds = median(timed([COMMAND, "--help"]).seconds for _ in range(5))
     yield ["`phoenix-harbor --help`", "", f"{seconds:.2f} s"]
 
 
@@ -105,7 +106,7 @@ def ingest(simulator: Simulator, _: argparse.Namespace) -> Rows:
         scenario = Scenario(
             tasks=tasks, repetitions=repetitions, trajectory=TYPICAL, concurrency=16
         )
-        command = [str(BIN / "phoenix-harbor"), "ingest", str(simulator.play_sync(scenario).folder)]
+        command = [str(COMMAND), "ingest", str(simulator.play_sync(scenario).folder)]
         size = f"{100 * repetitions:,} typical trials"
         with new_server() as server:
             before = server.cpu_seconds()
@@ -130,13 +131,13 @@ def many_jobs(simulator: Simulator, _: argparse.Namespace) -> Rows:
             copy = shutil.copytree(job.folder, folder / str(number))
             (copy / "result.json").write_text(json.dumps(result | {"id": str(uuid.uuid4())}))
         with new_server() as server:
-            run = timed([BIN / "phoenix-harbor", "ingest", folder, "--endpoint", server.url])
+            run = timed([COMMAND, "ingest", folder, "--endpoint", server.url])
         figures = f"{run.seconds:.0f} s; {run.peak_bytes / MB:.0f} MB"
         yield ["`ingest`", f"{jobs} jobs of 2 trials", figures]
 
 
 def main() -> None:
-    functions = (start_up, conversion, job_start, ingest, many_jobs, postgres)
+    functions = (start_up, conversion, job_start, ingest, many_jobs, compare, history, postgres)
     parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
