@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 from datetime import date, timedelta
 from pathlib import Path
@@ -64,7 +65,7 @@ def compare(simulator: Simulator, _: argparse.Namespace) -> Rows:
         if trials <= 5000:
             with new_server() as server:
                 links = [link for job in pair for link in _ingest(job, server)]
-                remote, figures = _timed(root, "compare", *links)
+                remote, figures = _timed(root, "compare", *links, server=server)
             assert remote["verdict"] == answer["verdict"]
             yield ["`compare`, from Phoenix", size, figures]
 
@@ -80,7 +81,7 @@ def history(simulator: Simulator, _: argparse.Namespace) -> Rows:
         if jobs <= 200:
             with new_server() as server:
                 link, *_others = _ingest(root, server)
-                remote, figures = _timed(root, "history", link)
+                remote, figures = _timed(root, "history", link, server=server)
             assert [job["broke"] for job in remote["jobs"]] == [j["broke"] for j in answer["jobs"]]
             yield ["`history`, from Phoenix", size, figures]
 
@@ -98,9 +99,14 @@ def _ingest(folder: Path, server: Server) -> list[str]:
     return [experiment["link"] for experiment in json.loads(output)["experiments"]]
 
 
-def _timed(folder: Path, *words: str | Path) -> tuple[Any, str]:
+def _timed(folder: Path, *words: str | Path, server: Server | None = None) -> tuple[Any, str]:
     """The answer, and the figures of the median of three runs."""
     answer = folder / "answer.json"
+    os.sync()
+    before = server.cpu_seconds() if server else 0
     runs = [timed([COMMAND, *words, "--output", answer]) for _ in range(3)]
     run = sorted(runs, key=lambda run: run.seconds)[1]
-    return json.loads(answer.read_bytes()), f"{run.seconds:.1f} s; {run.peak_bytes / MB:.0f} MB"
+    figures = f"{run.seconds:.1f} s; {run.cpu_seconds:.1f} s of CPU; {run.peak_bytes / MB:.0f} MB"
+    if server:
+        figures += f"; the server's CPU time {(server.cpu_seconds() - before) / 3:.1f} s"
+    return json.loads(answer.read_bytes()), figures

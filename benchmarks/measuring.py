@@ -1,5 +1,6 @@
 """Times a command, and prints the figures."""
 
+import os
 import re
 import subprocess
 import sys
@@ -27,12 +28,13 @@ type Rows = Iterator[list[str]]
 class Timing:
     began: float
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
 
 
 def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Timing:
     with tempfile.TemporaryFile("w+") as output:
-        began, peak = time.monotonic(), 0
+        began, cpu, peak = time.monotonic(), _children_cpu_seconds(), 0
         process = subprocess.Popen(
             command,
             env=isolated_environment() | {"PYTHONPATH": str(ROOT / "fakes")} | dict(env or {}),
@@ -47,7 +49,12 @@ def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -
         if process.returncode:
             output.seek(0)
             raise SystemExit(f"{command} failed:\n{output.read()[-3000:]}")
-    return Timing(began, seconds, peak)
+    return Timing(began, seconds, _children_cpu_seconds() - cpu, peak)
+
+
+def _children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _peak_bytes(pid: int) -> int:

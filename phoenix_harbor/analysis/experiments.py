@@ -1,12 +1,10 @@
 """Phoenix experiments as evaluations."""
 
 import asyncio
-import re
-from base64 import b64decode
-from dataclasses import dataclass, replace
-from urllib.parse import parse_qs, unquote
+from dataclasses import replace
 
 from phoenix_harbor import loose
+from phoenix_harbor.analysis.addresses import Address, kind_of
 from phoenix_harbor.analysis.evaluation import Evaluation
 from phoenix_harbor.connection import DEFAULT_ENDPOINT, Connection
 from phoenix_harbor.errors import BadInput, Refused
@@ -19,28 +17,7 @@ from phoenix_harbor.records import Json
 from phoenix_harbor.settings import Settings
 from phoenix_harbor.terminal import Terminal
 
-_LINK = re.compile(r"(https?://[^?#]+?)/datasets/([^/?#]+)([^?#]*)\??([^#]*).*")
 _RETRY_SECONDS = 20
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Address:
-    endpoint: str | None = None  # a link's own
-    dataset_id: str | None = None
-    dataset_name: str | None = None
-    experiment_ids: tuple[str, ...] = ()  # none: all of the dataset's
-
-
-def address_of(source: str) -> Address | None:
-    if link := _LINK.fullmatch(source):
-        endpoint, dataset, rest, query = link.groups()
-        # A `+` in base64 is not a space.
-        asked = parse_qs(query.replace("+", "%2B")).get("experimentId", [])
-        ids = (one for one in (*asked, *unquote(rest).split("/")) if _kind(one) == "Experiment")
-        return Address(endpoint=endpoint, dataset_id=unquote(dataset), experiment_ids=tuple(ids))
-    if _kind(source) == "Experiment":
-        return Address(experiment_ids=(source,))
-    return Address(dataset_id=source) if _kind(source) == "Dataset" else None
 
 
 async def read_experiments(
@@ -81,7 +58,7 @@ async def _find(phoenix: PhoenixReader, address: Address) -> list[Experiment]:
     dataset_id = address.dataset_id
     if address.dataset_name and (dataset := await phoenix.dataset(address.dataset_name)):
         dataset_id = dataset.id
-    if dataset_id is None or _kind(dataset_id) != "Dataset":
+    if dataset_id is None or kind_of(dataset_id) != "Dataset":
         raise BadInput(
             f"{address.dataset_name or dataset_id!r} is neither a folder nor a dataset in Phoenix "
             f"at {phoenix.url}. Check the name, or choose the server with --endpoint."
@@ -142,11 +119,3 @@ def _official_usage(output: object) -> Json:
 
 def _is_harbors(experiment: Experiment) -> bool:
     return experiment.metadata.get("integration") == "harbor"
-
-
-def _kind(node_id: str) -> str | None:
-    try:
-        found = re.fullmatch(r"(\w+):\d+", b64decode(node_id, validate=True).decode())
-    except ValueError:
-        return None
-    return found and found[1]

@@ -35,9 +35,13 @@ class Reader:
         """For each source, the evaluations of its one job."""
         folders = {source: _one_job(Path(source)) for source in sources if _is_folder(source)}
         read = dict(zip(folders, self._folders(list(folders.values())), strict=True))
+        if remote := [
+            one for one in dict.fromkeys(sources) if one not in read and not _is_file(one)
+        ]:
+            read.update(zip(remote, self._phoenix(*remote), strict=True))
         found = []
         for source in sources:
-            outcome = read[source] if source in read else self._elsewhere(source, configs_too)
+            outcome = read[source] if source in read else self._config(source, configs_too)
             if isinstance(outcome, BadInput):
                 raise outcome
             if not outcome:
@@ -48,8 +52,8 @@ class Reader:
     def series(self, source: str, *, may_be_a_folder: bool) -> tuple[list[Evaluation], list[str]]:
         """Every job in a folder or a dataset, and why any was passed over."""
         if not (may_be_a_folder and _is_folder(source)):
-            Thread(target=_import_statistics).start()
-            return self._accepted(self._phoenix(source, whole_dataset=True), source), []
+            [found] = self._phoenix(source, whole_dataset=True)
+            return self._accepted(found, source), []
         jobs = find_jobs(Path(source))
         evaluations, notes = [], []
         for job, outcome in zip(jobs, self._folders(jobs), strict=True):
@@ -71,34 +75,24 @@ class Reader:
             _import_statistics()
             return outcomes
 
-    def _elsewhere(self, source: str, configs_too: bool) -> list[Evaluation]:
-        if not os.path.isfile(source):  # noqa: PTH113 (a long link is no error)
-            return self._phoenix(source, whole_dataset=False)
-        if not configs_too:
+    def _config(self, source: str, allowed: bool) -> list[Evaluation]:
+        if not allowed:
             raise BadInput(f"{source} is a file. Give a job's folder, or an experiment.")
         return read_config(Path(source), self.options)
 
-    def _phoenix(self, source: str, *, whole_dataset: bool) -> list[Evaluation]:
-        from phoenix_harbor.analysis.experiments import Address, address_of, read_experiments
+    def _phoenix(self, *sources: str, whole_dataset: bool = False) -> list[list[Evaluation]]:
+        from phoenix_harbor.analysis.addresses import dataset_address, experiment_address
+        from phoenix_harbor.analysis.experiments import read_experiments
 
-        address = address_of(source)
-        if whole_dataset:
-            if address is None and source.startswith(("/", ".")):
-                raise BadInput(f"{source} is not a folder.")
-            address = address or Address(dataset_name=source)
-            if not (address.dataset_id or address.dataset_name):
-                raise BadInput(f"{source} is one experiment. Give its dataset's name or link.")
-            address = Address(
-                endpoint=address.endpoint,
-                dataset_id=address.dataset_id,
-                dataset_name=address.dataset_name,
-            )
-        elif address is None or not address.experiment_ids:
-            raise BadInput(
-                f"{source} is neither a job's folder, nor a Phoenix experiment's id (such as "
-                "RXhwZXJpbWVudDox), nor a link to one (…/compare?experimentId=…)."
-            )
-        return asyncio.run(read_experiments(address, Settings.load(self.options), self.terminal))
+        addresses = list(map(dataset_address if whole_dataset else experiment_address, sources))
+        settings = Settings.load(self.options)
+
+        async def read() -> list[list[Evaluation]]:
+            reads = (read_experiments(one, settings, self.terminal) for one in addresses)
+            return await asyncio.gather(*reads)
+
+        Thread(target=_import_statistics).start()
+        return asyncio.run(read())
 
     def _accepted(self, evaluations: list[Evaluation], source: str) -> list[Evaluation]:
         self.terminal.hide(secret for one in evaluations for secret in one.secrets)
@@ -163,6 +157,10 @@ def _import_statistics() -> None:
 
 def _is_folder(source: str) -> bool:
     return os.path.isdir(source)  # noqa: PTH112 (a long link is no error)
+
+
+def _is_file(source: str) -> bool:
+    return os.path.isfile(source)  # noqa: PTH113 (likewise)
 
 
 def _one_job(path: Path) -> FoundJob:
