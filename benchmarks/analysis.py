@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 from uuid import uuid4
 
-from benchmarks.measuring import COMMAND, MB, TYPICAL, Rows, timed
+from benchmarks.measuring import COMMAND, MB, TYPICAL, Rows, Timing, timed
 from benchmarks.servers import Server, new_server
 from devtools.shell import isolated_environment
 from phoenix_harbor_fakes.simulator import JobResult, Scenario, Simulator
@@ -100,13 +100,15 @@ def _ingest(folder: Path, server: Server) -> list[str]:
 
 
 def _timed(folder: Path, *words: str | Path, server: Server | None = None) -> tuple[Any, str]:
-    """The answer, and the figures of the median of three runs."""
+    """The answer, and the figures of the median of five runs, or of fewer slow ones."""
     answer = folder / "answer.json"
     os.sync()
     before = server.cpu_seconds() if server else 0
-    runs = [timed([COMMAND, *words, "--output", answer]) for _ in range(3)]
-    run = sorted(runs, key=lambda run: run.seconds)[1]
+    runs: list[Timing] = []
+    while len(runs) < 5 and sum(run.seconds for run in runs) < 45:
+        runs.append(timed([COMMAND, *words, "--output", answer]))
+    run = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
     figures = f"{run.seconds:.1f} s; {run.cpu_seconds:.1f} s of CPU; {run.peak_bytes / MB:.0f} MB"
     if server:
-        figures += f"; the server's CPU time {(server.cpu_seconds() - before) / 3:.1f} s"
+        figures += f"; the server's CPU time {(server.cpu_seconds() - before) / len(runs):.1f} s"
     return json.loads(answer.read_bytes()), figures

@@ -1,6 +1,7 @@
 """Phoenix experiments as evaluations."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
 from phoenix_harbor import loose
@@ -21,8 +22,9 @@ _RETRY_SECONDS = 20
 
 
 async def read_experiments(
-    address: Address, settings: Settings, terminal: Terminal
+    address: Address, settings: Settings, terminal: Terminal, meanwhile: Callable[[], None]
 ) -> list[Evaluation]:
+    """`meanwhile` runs on another thread while Phoenix exports the runs."""
     connection, withheld = _connection(address, settings)
     terminal.hide(connection.secrets)
     try:
@@ -31,7 +33,8 @@ async def read_experiments(
         ) as phoenix:
             await phoenix.server_version()
             found = await _find(phoenix, address)
-            return await asyncio.gather(*(_evaluation(phoenix, one) for one in found))
+            evaluations = asyncio.gather(*(_evaluation(phoenix, one) for one in found))
+            return (await asyncio.gather(evaluations, asyncio.to_thread(meanwhile)))[0]
     except Refused as error:
         if withheld and error.status in (401, 403):
             raise BadInput(

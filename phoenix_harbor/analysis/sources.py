@@ -10,7 +10,6 @@ from functools import partial
 from glob import glob
 from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 from phoenix_harbor.analysis.evaluation import Evaluation
@@ -86,12 +85,13 @@ class Reader:
 
         addresses = list(map(dataset_address if whole_dataset else experiment_address, sources))
         settings = Settings.load(self.options)
+        # One experiment alone is read for its fingerprint, which needs no statistics.
+        meanwhile = _import_statistics if whole_dataset or len(sources) > 1 else lambda: None
 
         async def read() -> list[list[Evaluation]]:
-            reads = (read_experiments(one, settings, self.terminal) for one in addresses)
+            reads = (read_experiments(one, settings, self.terminal, meanwhile) for one in addresses)
             return await asyncio.gather(*reads)
 
-        Thread(target=_import_statistics).start()
         return asyncio.run(read())
 
     def _accepted(self, evaluations: list[Evaluation], source: str) -> list[Evaluation]:

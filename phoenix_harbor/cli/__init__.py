@@ -1,5 +1,7 @@
 """The `phoenix-harbor` command. Each command imports its own work, so `--help` is quick."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -48,4 +50,7 @@ def overview(
 
 
 def main() -> None:
+    # Nearly all that a command makes is kept to its end, so collecting often finds nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="phoenix-harbor")

@@ -12,11 +12,11 @@ from phoenix_harbor.records import Collection, Json, Memo, Plan, Setup, Slot, Tr
 from phoenix_harbor.settings import Settings
 from phoenix_harbor.source import collections, saved_tasks
 from phoenix_harbor.source.discovery import FoundJob
-from phoenix_harbor.source.files import read_optional, trial_lock
+from phoenix_harbor.source.files import read_object, read_optional, trial_lock
 from phoenix_harbor.source.folder_agents import FolderAgents
 from phoenix_harbor.source.folder_tasks import FolderTasks, TaskKey
 from phoenix_harbor.source.memo import read_memo
-from phoenix_harbor.source.results import read_trial
+from phoenix_harbor.source.results import read_trial, trial_of
 from phoenix_harbor.source.setups import past_setups
 
 
@@ -59,7 +59,8 @@ class JobFolder:
         contents = _Contents(self, read_tasks)
         for folder in self.found.trial_folders():
             try:
-                if (folder / "result.json").exists() and settled(trial := read_trial(folder)):
+                result = folder / "result.json"
+                if result.exists() and settled(trial := trial_of(read_object(result), folder)):
                     contents.add(trial)
                     continue
                 self.unfinished.append(folder)
