@@ -8,8 +8,8 @@ from benchmarks.servers import OnPostgres, new_server
 from benchmarks.wire import Wire
 from phoenix_harbor_fakes.simulator import Scenario, Simulator
 
-TRIALS = 500
-COPIES = 50
+TRIALS = 300
+COPIES = 83
 # Phoenix would take hours to store as many. The copies get ids of their own, spread as real ones.
 _COPY_TRACES = f"""
     CREATE TEMPORARY TABLE copies AS
@@ -46,7 +46,7 @@ def postgres(simulator: Simulator, _: argparse.Namespace) -> Rows:
 
 def _ingest(server: OnPostgres, what: str, job: Path, *options: str) -> list[str]:
     def meters() -> list[float]:
-        cpu = (server.cpu_seconds(), server.cpu_seconds("postgres"))
+        cpu = (server.cpu_seconds(), server.database_cpu_seconds())
         return [*cpu, server.stored_bytes(), server.count("spans")]
 
     before = meters()

@@ -17,17 +17,19 @@ from phoenix_harbor_fakes.containers.ports import reserved_port
 from phoenix_harbor_fakes.containers.server import PhoenixContainer, launch
 
 DATABASES = ("sqlite", "postgres")
-_IDLE_SHARE = 0.2
+_IDLE_PERCENT = 20
 
 
 class Server(ABC):
     """Reads the database directly, which costs Phoenix nothing."""
 
-    url: str
+    def __init__(self, url: str, pid: int) -> None:
+        self.url = url
+        self._process = psutil.Process(pid)
 
-    @abstractmethod
     def cpu_seconds(self) -> float:
         """Of the Phoenix process."""
+        return float(sum(self._process.cpu_times()[:2]))
 
     @abstractmethod
     def stored_bytes(self) -> int: ...
@@ -43,9 +45,7 @@ class Server(ABC):
         """Waits until the server is idle. None if no span arrived meanwhile."""
         count, changed_at, quiet = self.count("spans"), None, 0
         while quiet < 5:
-            before = self.cpu_seconds()
-            time.sleep(0.1)
-            quiet = 0 if self.cpu_seconds() - before > 0.1 * _IDLE_SHARE else quiet + 1
+            quiet = 0 if self._process.cpu_percent(0.1) > _IDLE_PERCENT else quiet + 1
             if (now := self.count("spans")) != count:
                 count, changed_at, quiet = now, time.monotonic(), 0
         return changed_at
@@ -53,12 +53,8 @@ class Server(ABC):
 
 class OnSqlite(Server):
     def __init__(self, phoenix: RealPhoenix) -> None:
-        self.url = phoenix.url
+        super().__init__(phoenix.url, phoenix.process.pid)
         self._database = phoenix.log.with_name("phoenix.db")
-        self._process = psutil.Process(phoenix.process.pid)
-
-    def cpu_seconds(self) -> float:
-        return float(sum(self._process.cpu_times()[:2]))
 
     def stored_bytes(self) -> int:
         return int(self.sql("PRAGMA page_count")) * int(self.sql("PRAGMA page_size"))
@@ -70,11 +66,11 @@ class OnSqlite(Server):
 
 class OnPostgres(Server):
     def __init__(self, phoenix: PhoenixContainer) -> None:
-        self.url = phoenix.url
-        self._phoenix = phoenix
+        super().__init__(phoenix.url, phoenix.container().attrs["State"]["Pid"])
+        self._postgres = phoenix.container("postgres")
 
-    def cpu_seconds(self, service: str = "phoenix") -> float:
-        stats = self._phoenix.container(service).stats(stream=False, one_shot=True)
+    def database_cpu_seconds(self) -> float:
+        stats = self._postgres.stats(stream=False, one_shot=True)
         assert isinstance(stats, dict)
         return float(stats["cpu_stats"]["cpu_usage"]["total_usage"] / 1e9)
 
@@ -83,7 +79,7 @@ class OnPostgres(Server):
 
     def sql(self, statement: str) -> str:
         command = ["psql", "--username=postgres", "--quiet", "-At", "--command", statement]
-        failed, output = self._phoenix.container("postgres").exec_run(command)
+        failed, output = self._postgres.exec_run(command)
         assert isinstance(output, bytes)
         if failed:
             raise SystemExit(output.decode())
