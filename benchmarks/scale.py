@@ -21,6 +21,7 @@ from phoenix_harbor.atif.logs import read_logs
 from phoenix_harbor.mapping.trial_spans import TrialSpans
 from phoenix_harbor.masking import Masker
 from phoenix_harbor.phoenix.otlp import next_batch
+from phoenix_harbor.recorder.pauses import no_full_collections
 from phoenix_harbor.recorder.workers import OffLoop
 from phoenix_harbor.records import Task
 from phoenix_harbor.source.results import read_trial
@@ -76,8 +77,11 @@ def _conversion_figures(folder: Path, files: list[bytes]) -> str:
             longest = max(longest, time.perf_counter() - before)
         return longest
 
+    # As the recorder runs it.
+    with no_full_collections():
+        plain, encoded = (median(convert(encode=e) for _ in range(5)) for e in (False, True))
     return (
-        f"{convert(encode=False):.0f} MB/s; {convert(encode=True):.0f} MB/s with protobuf and "
+        f"{plain:.0f} MB/s; {encoded:.0f} MB/s with protobuf and "
         f"gzip; longest stall {asyncio.run(longest_stall()) * 1000:.0f} ms"
     )
 
@@ -90,10 +94,11 @@ def job_start(simulator: Simulator, _: argparse.Namespace) -> Rows:
         seconds = []
         with new_server() as server:
             env = {"PHOENIX_COLLECTOR_ENDPOINT": server.url, "PYTHONPATH": str(ROOT)}
-            for flags in ([], ["--plugin", "phoenix"], ["--plugin", "phoenix"]):
+            ours: list[str] = ["--plugin", "phoenix"]
+            for flags in (ours, *([], ours) * 3):
                 seconds.append(timed([*command, *flags], env).seconds)
                 shutil.rmtree(job.folder)
-        bare, first, unchanged = seconds
+        first, bare, unchanged = seconds[0], median(seconds[1::2]), median(seconds[2::2])
         figures = (
             f"+{unchanged - bare:.1f} s on {bare:.0f} s; +{first - bare:.1f} s for a new dataset"
         )
