@@ -1,12 +1,28 @@
+import copy
+import json
 import random
 import shutil
 
 import pytest
 
+from phoenix_harbor.fingerprint import short_hash
+from phoenix_harbor.fingerprint.sightings import NOTHING
 from phoenix_harbor_fakes.phoenix import FakePhoenix
 from phoenix_harbor_fakes.simulator import Scenario, Task
 from tests.promise import check_promise
 from tests.random_jobs import random_scenario
+
+
+def without_checked_texts(run):
+    """The harness's texts go with repetition 1, whichever trial has that number."""
+    metadata = copy.deepcopy(run.evaluations["infra_ok"].metadata)
+    harness = metadata["harness"]
+    for part in ("tools", "system_prompt"):
+        text = harness["shown"].pop(part, None)
+        expected = harness["digests"].get(part, NOTHING) if run.repetition_number == 1 else NOTHING
+        value = json.loads(text) if text and part == "tools" else text
+        assert (short_hash(value) if value else NOTHING) == expected
+    return metadata
 
 
 def contents(fake, *, numbers):
@@ -28,6 +44,8 @@ def contents(fake, *, numbers):
             n: (e.score, e.label, e.explanation, e.metadata) for n, e in stored.evaluations.items()
         }
         number = stored.repetition_number if numbers else None
+        if not numbers:
+            scores["infra_ok"] = (*scores["infra_ok"][:3], without_checked_texts(stored))
         return (
             stored.example_id,
             number,
