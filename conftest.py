@@ -2,11 +2,11 @@ import os
 
 from hypothesis import HealthCheck, settings
 
+from devtools.shell import OFFLINE
+
 pytest_plugins = ["phoenix_harbor_fakes.pytest_plugin"]
 
-os.environ.update(
-    HARBOR_TELEMETRY="0", PHOENIX_TELEMETRY_ENABLED="false", LITELLM_LOCAL_MODEL_COST_MAP="True"
-)
+os.environ.update(OFFLINE)
 
 settings.register_profile(
     "seeded",

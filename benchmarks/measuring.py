@@ -14,7 +14,7 @@ from pathlib import Path
 
 from devtools.environments import ROOT
 from devtools.shell import isolated_environment
-from phoenix_harbor_fakes.simulator import Trajectory
+from phoenix_harbor_fakes.simulator import Scenario, Trajectory
 
 BIN = Path(sys.executable).parent
 COMMAND = BIN / "phoenix-harbor"
@@ -30,6 +30,12 @@ class Timing:
     seconds: float
     cpu_seconds: float
     peak_bytes: int
+
+
+def typical_scenario(trials: int) -> Scenario:
+    """Instant trials of 100 tasks, for `ingest`."""
+    tasks = [f"task-{number}" for number in range(100)]
+    return Scenario(tasks=tasks, repetitions=trials // 100, trajectory=TYPICAL, concurrency=16)
 
 
 def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Timing:

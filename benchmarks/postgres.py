@@ -1,12 +1,13 @@
 """The rates on PostgreSQL, in a new database and in one that holds a million spans."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.measuring import COMMAND, MB, TYPICAL, Rows, timed
+from benchmarks.measuring import COMMAND, MB, Rows, timed, typical_scenario
 from benchmarks.servers import OnPostgres, new_server
 from benchmarks.wire import Wire
-from phoenix_harbor_fakes.simulator import Scenario, Simulator
+from phoenix_harbor_fakes.simulator import Simulator
 
 TRIALS = 300
 COPIES = 83
@@ -30,10 +31,7 @@ _OTHER_COLUMNS = """
 
 
 def postgres(simulator: Simulator, _: argparse.Namespace) -> Rows:
-    tasks = [f"task-{number}" for number in range(100)]
-    scenario = Scenario(
-        tasks=tasks, repetitions=TRIALS // 100, trajectory=TYPICAL, concurrency=16, vary_by_job=True
-    )
+    scenario = replace(typical_scenario(TRIALS), vary_by_job=True)
     first, second, third = (simulator.play_sync(scenario).folder for _ in range(3))
     with new_server("postgres") as server:
         assert isinstance(server, OnPostgres)

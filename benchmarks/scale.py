@@ -13,7 +13,16 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.analysis import compare, history
-from benchmarks.measuring import BIN, COMMAND, MB, TYPICAL, Rows, print_table, timed
+from benchmarks.measuring import (
+    BIN,
+    COMMAND,
+    MB,
+    TYPICAL,
+    Rows,
+    print_table,
+    timed,
+    typical_scenario,
+)
 from benchmarks.postgres import postgres
 from benchmarks.servers import new_server
 from devtools.environments import ROOT
@@ -106,13 +115,10 @@ def job_start(simulator: Simulator, _: argparse.Namespace) -> Rows:
 
 
 def ingest(simulator: Simulator, _: argparse.Namespace) -> Rows:
-    tasks = [f"task-{number}" for number in range(100)]
-    for repetitions in (1, 10):
-        scenario = Scenario(
-            tasks=tasks, repetitions=repetitions, trajectory=TYPICAL, concurrency=16
-        )
+    for trials in (100, 1000):
+        scenario = typical_scenario(trials)
         command = [str(COMMAND), "ingest", str(simulator.play_sync(scenario).folder)]
-        size = f"{100 * repetitions:,} typical trials"
+        size = f"{trials:,} typical trials"
         with new_server() as server:
             before = server.cpu_seconds()
             run = timed([*command, "--endpoint", server.url])

@@ -2,6 +2,11 @@
 
 import os
 
+OFFLINE = {
+    "HARBOR_TELEMETRY": "0",
+    "PHOENIX_TELEMETRY_ENABLED": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+}
 _SETTINGS = ("PHOENIX_", "HARBOR_", "OTEL_", "PYTHONDONTWRITEBYTECODE")
 
 
@@ -9,9 +14,4 @@ def isolated_environment(*also_dropped: str) -> dict[str, str]:
     """With none of the shell's settings, which could send records to someone's own server."""
     dropped = _SETTINGS + also_dropped
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
-    return inherited | {
-        "HARBOR_TELEMETRY": "0",
-        "PHOENIX_TELEMETRY_ENABLED": "false",
-        "PHOENIX_DISCOVER_CONFIG": "false",
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    }
+    return inherited | OFFLINE | {"PHOENIX_DISCOVER_CONFIG": "false"}

@@ -4,7 +4,7 @@ Harbor's own model would recompute `reward_valid`, and cannot load every version
 """
 
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from phoenix_harbor import loose
@@ -60,8 +60,8 @@ def task_id_of(task: Json) -> str | None:
     if name := loose.text(task.get("name")):
         return f"{task['org']}/{name}" if task.get("org") else name
     path = (loose.text(task.get("path")) or "").replace("\\", "/")
-    name = next((part for part in reversed(path.split("/")) if part not in ("", ".")), "..")
-    return None if name == ".." else name
+    name = PurePosixPath(path).name
+    return None if name in ("", "..") else name
 
 
 def _stage(result: Json, step: str | None, folder: Path) -> Stage:
