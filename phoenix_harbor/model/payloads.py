@@ -36,6 +36,9 @@ class DatasetVersion:
     examples: dict[str, Example]
 
 
+NO_VERSION = DatasetVersion(id="", examples={})  # of a dataset that has none yet
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Experiment:
     """One agent's results in one job. Unlike its id, the name of its project is never reused."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from phoenix_harbor.errors import TooLarge
-from phoenix_harbor.model.payloads import Dataset, DatasetVersion, Example
+from phoenix_harbor.model.payloads import NO_VERSION, Dataset, DatasetVersion, Example
 from phoenix_harbor.model.records import Json
 from phoenix_harbor.phoenix.replies import Data, Page
 from phoenix_harbor.phoenix.session import PAGE, Session, ignoring_status
@@ -87,6 +87,10 @@ class DatasetRoutes(Session):
         path = f"/v1/datasets/{dataset_id}/versions"
         reply = await self._json(Data[list[_VersionId]], "GET", path, params={"limit": limit})
         return [version["version_id"] for version in reply["data"]]
+
+    async def latest_version(self, dataset_id: str) -> DatasetVersion:
+        newest = await self.version_ids(dataset_id, 1)
+        return await self.version(dataset_id, newest[0]) if newest else NO_VERSION
 
     async def version(self, dataset_id: str, version_id: str) -> DatasetVersion:
         reply = await self._json(

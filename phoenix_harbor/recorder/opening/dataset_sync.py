@@ -8,7 +8,7 @@ from enum import Enum, auto
 from phoenix_harbor.errors import BadInput, Conflict, TooLarge
 from phoenix_harbor.mapping import examples as mapping
 from phoenix_harbor.model.digests import digest
-from phoenix_harbor.model.payloads import Dataset, DatasetVersion, Example
+from phoenix_harbor.model.payloads import NO_VERSION, Dataset, DatasetVersion, Example
 from phoenix_harbor.model.records import TaskCollection
 from phoenix_harbor.output.terminal import Terminal
 from phoenix_harbor.output.wording import some
@@ -16,7 +16,6 @@ from phoenix_harbor.phoenix.client import Phoenix
 from phoenix_harbor.secrets.masker import storable
 
 _VERSIONS_SEARCHED = 20
-_NO_VERSION = DatasetVersion(id="", examples={})
 
 
 class Sync(Enum):
@@ -57,7 +56,7 @@ class DatasetSync:
 
     async def plan(self, how: Sync, *, may_write: bool, may_remove_most: bool) -> DatasetChange:
         dataset = await self._phoenix.dataset(self._name)
-        latest = await self._latest(dataset) if dataset else _NO_VERSION
+        latest = await self._latest(dataset) if dataset else NO_VERSION
         if how is Sync.MIRROR and may_write:
             return self._mirroring(dataset, latest, may_remove_most)
         if dataset and how is Sync.ADD and (version := await self._matching(dataset, latest)):
@@ -112,8 +111,7 @@ class DatasetSync:
 
     async def _latest(self, dataset: Dataset) -> DatasetVersion:
         """Refuses a dataset that is not ours to change."""
-        newest = await self._phoenix.version_ids(dataset.id, 1)
-        latest = await self._phoenix.version(dataset.id, newest[0]) if newest else _NO_VERSION
+        latest = await self._phoenix.latest_version(dataset.id)
         if not mapping.made_by_a_harbor_plugin(dataset, list(latest.examples.values())):
             raise Conflict(
                 f"Phoenix has a dataset named {dataset.name!r} that no Harbor plugin made, and it "

@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from phoenix_harbor.errors import Unavailable
 from phoenix_harbor.mapping.examples import made_by_a_harbor_plugin
-from phoenix_harbor.model.payloads import Example, Experiment
+from phoenix_harbor.model.payloads import Experiment
 from phoenix_harbor.phoenix.client import Phoenix
 
 JOB_ID = "harbor_job_id"
@@ -69,7 +69,5 @@ class ExperimentIndex:
     async def _is_foreign(self, dataset_id: str) -> bool:
         """No job is ever recorded in such a dataset."""
         dataset = await self._phoenix.dataset_with_id(dataset_id)
-        examples: list[Example] = []
-        for newest in await self._phoenix.version_ids(dataset_id, 1):
-            examples += (await self._phoenix.version(dataset_id, newest)).examples.values()
-        return not made_by_a_harbor_plugin(dataset, examples)
+        latest = await self._phoenix.latest_version(dataset_id)
+        return not made_by_a_harbor_plugin(dataset, list(latest.examples.values()))
