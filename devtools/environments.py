@@ -25,6 +25,8 @@ DEEP_AGENTS = (
     *("openinference-instrumentation-langchain", "openinference-instrumentation-openai"),
     *("--exclude-newer", "2026-11-02"),
 )
+# What writes the trajectories of Harbor's `nemo-agent` and `fabric`.
+NEMO = ("nvidia-nat[eval]==1.9.0", "langchain-core", "nemo-relay==0.11.2")
 
 
 def uv(*arguments: str | Path) -> None:

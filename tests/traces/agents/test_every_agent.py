@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from harbor.agents.factory import AgentFactory
 
-from devtools.environments import HARBOR, ROOT, environment
+from devtools.environments import HARBOR, NEMO, ROOT, environment
 from phoenix_harbor.trajectories.producers.catalog import PROFILES
 from tests.traces.agents.converters import WRITERS, convert
 from tests.traces.agents.native_logs import ANSWER, LOGS, MODEL, OUTPUT, REQUEST
@@ -18,7 +20,7 @@ CONVERTED = sorted(LOGS.keys() | WRITERS.keys())
 NO_TRAJECTORY = {
     *("aider", "code-puppy", "deerflow", "dspy-rlm", "langgraph", "mcode", "nop", "oracle"),
 }
-# Their trajectories are written by the user's own workflow, under its name.
+# Their trajectories are written in the sandbox, by NVIDIA's libraries.
 GENERAL_RULES = {"fabric", "nemo-agent"}
 TOTALS_ONLY = {
     *("acp", "antigravity-cli", "cortex-code", "cursor-cli", "goose", "grok-build", "hermes"),
@@ -69,6 +71,28 @@ def test_the_answer_the_tools_output_and_the_tokens(check, tmp_path, name):
     if harbors and harbors["n_output_tokens"]:
         agrees = (harbors["n_input_tokens"] or 0, harbors["n_output_tokens"]) == tokens
         assert agrees == (name not in HARBOR_COUNTS_TOO_FEW)
+
+
+@pytest.fixture(scope="module", params=["saved", pytest.param("fresh", marks=pytest.mark.slow)])
+def written_by_nemo(request, tmp_path_factory):
+    if request.param == "saved":
+        return Path(__file__).with_name("saved")
+    folder, python = tmp_path_factory.mktemp("nemo"), environment("nemo", *NEMO) / "python"
+    wrapper = find_spec("harbor.agents.installed.nemo_agent_run_wrapper").origin
+    command = [python, "-m", "tests.traces.agents.nemo_writers", wrapper, folder]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return folder
+
+
+@pytest.mark.parametrize("name", sorted(GENERAL_RULES))
+def test_a_trajectory_that_harbor_only_passes_on(check, written_by_nemo, tmp_path, name):
+    shutil.copy(written_by_nemo / f"{name}.json", tmp_path / "trajectory.json")
+
+    trace = check(name, tmp_path, None)
+
+    calls = [span for span in of_kind(trace, "LLM") if span.tokens("prompt")]
+    assert [(span.end_time - span.start_time).total_seconds() for span in calls] == [2, 3]
+    assert trace.roots[0].attributes["input.value"] == REQUEST
 
 
 @pytest.mark.slow
