@@ -129,6 +129,7 @@ class Plan:
     secrets: frozenset[str] = field(repr=False)
     has_every_trial: bool = True  # False: a trial that is absent here was not discarded
     is_whole_job: bool = True  # False: the job has further plans, for other datasets
+    not_begun: tuple["Plan", ...] = ()  # for the job's datasets that have no trial yet
     gated: bool = False  # a gate chose its trials, and some are still to run
     source_jobs: tuple[SourceJob, ...] = ()  # of a regrade
 

@@ -129,6 +129,26 @@ def test_each_dataset_of_the_passes_is_merged_by_itself(play, simulator, ingest,
     assert sorted(sizes(fake_phoenix)) == [(1, 2, 2), (2, 2, 4)]
 
 
+@pytest.mark.parametrize("other_pass", ["whole", "other dataset only"])
+def test_a_dataset_that_a_pass_has_not_reached_keeps_room_for_it(
+    play, simulator, ingest, fake_phoenix, other_pass
+):
+    two = IN_ORDER | {
+        "dataset": Dataset("first", tasks=["a"]),
+        "more_datasets": [Dataset("second", tasks=["b"])],
+    }
+    jobs = [play(**two, interrupt=Kill("b")), play(**two)]
+    if other_pass != "whole":
+        shutil.rmtree(jobs[1].trial("a").folder)
+    assert ingest("--merge", simulator.jobs_folder)[0] == 0
+
+    for job in jobs:
+        simulator.resume_sync(job)
+
+    assert ingest("--merge", simulator.jobs_folder)[0] == 0
+    assert sizes(fake_phoenix) == [(1, 2, 2), (1, 2, 2)]
+
+
 def test_declared_shards_go_to_their_experiment_or_to_a_new_one_elsewhere(
     sharder, simulator, ingest, fake_phoenix
 ):

@@ -49,7 +49,8 @@ def arranged(plans: list[Plan], given: str | None, recorded_as: Sequence[str]) -
     else:
         apart = given is None
     if apart:
-        return [replace(plan, is_whole_job=False) for plan in plans if plan.trials]
+        empty = tuple(plan for plan in plans if not plan.trials)
+        return [replace(plan, is_whole_job=False, not_begun=empty) for plan in plans if plan.trials]
     whole = _merged(plans, given or plans[0].collection.name)
     return [whole] if whole.trials else []
 

@@ -76,7 +76,11 @@ def _read(ingest: Ingest, job: JobFolder) -> Pass | None:
             "end before you merge it."
         )
     ingest.report_reading(job, has_trials=bool(plans))
-    return Pass(plans, job.job_file.options.get("dataset")) if plans else None
+    if not plans:
+        return None
+    # An experiment cannot grow, so it needs room for what a resume of this pass will add.
+    ingest.masker.learn(secret for plan in plans[0].not_begun for secret in plan.secrets)
+    return Pass([*plans, *plans[0].not_begun], job.job_file.options.get("dataset"))
 
 
 def _settings(ingest: Ingest, jobs: list[JobFolder]) -> Settings:

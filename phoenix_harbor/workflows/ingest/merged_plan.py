@@ -86,6 +86,8 @@ def merged_plans(
     merged = []
     for plans in groups.values():
         tasks, trials = _tasks(plans), _trials(plans)
+        if not trials:
+            continue
         recorded_in = _dataset_so_far(passes) if len(groups) == 1 else None
         name = settings.dataset or recorded_in or inferred_name(tasks)
         merged.append(
