@@ -65,14 +65,14 @@ def with_same_task_names(jobs: Sequence[JobResults]) -> list[JobResults]:
     tasks_of = [job.tasks for job in jobs]
     names = _respellings(tasks_of)
     return [
-        _renamed(job, names) if tasks & names.keys() else job
+        renamed(job, names) if tasks & names.keys() else job
         for job, tasks in zip(jobs, tasks_of, strict=True)
     ]
 
 
 def spelled_as(job: JobResults, tasks: set[str]) -> JobResults:
     """Likewise, for the tasks of a job that is yet to run."""
-    return _renamed(job, _respellings([job.tasks, tasks]))
+    return renamed(job, _respellings([job.tasks, tasks]))
 
 
 def _respellings(tasks_of: Sequence[set[str]]) -> dict[str, str]:
@@ -94,10 +94,10 @@ def _namesakes_apart(parts: Sequence[JobResults]) -> list[JobResults]:
     shared = {task for (_, task), count in uses.items() if count > 1}
     if not shared or len({one.dataset for one in parts}) == 1:
         return list(parts)
-    return [_renamed(one, {task: f"{one.dataset}/{task}" for task in shared}) for one in parts]
+    return [renamed(one, {task: f"{one.dataset}/{task}" for task in shared}) for one in parts]
 
 
-def _renamed(job: JobResults, names: Mapping[str, str]) -> JobResults:
+def renamed(job: JobResults, names: Mapping[str, str]) -> JobResults:
     evidence = JobEvidence()
     evidence.merge(job.evidence, names)
     old_names = {names.get(task, task): task for task in job.revisions}

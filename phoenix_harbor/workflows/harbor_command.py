@@ -15,6 +15,7 @@ from typing import Any
 
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.output.terminal import Terminal
+from phoenix_harbor.source.folder.folder_tasks import TaskKey
 from phoenix_harbor.source.running import steering_messages
 from phoenix_harbor.source.running.steering_messages import Begin, Ended, Message, Offer, Start
 
@@ -54,7 +55,7 @@ class SteeredHarbor:
     def begin(self) -> None:
         self._send(Begin(log=str(self._log)))
 
-    def start(self, task: str) -> None:
+    def start(self, task: TaskKey) -> None:
         self._send(Start(task=task))
 
     def next_ended(self) -> str:

@@ -85,7 +85,7 @@ class JobTasks:
 
 
 def _name_of(dataset: DatasetConfig) -> str | None:
-    return dataset.name or Path(str(dataset.path)).expanduser().resolve().name
+    return grouping.configured_source({"name": dataset.name, "path": dataset.path})
 
 
 def _digest(task: TaskConfig, download: TaskDownloadResult) -> str:

@@ -7,7 +7,7 @@ is done in the other process, and so never holds up Harbor's event loop.
 import asyncio
 import os
 import socket
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +36,13 @@ class SteeringPlugin:
             sock=line, limit=_LONGEST_MESSAGE
         )
         self._reading = asyncio.Lock()
-        self._waiting: dict[str, list[TrialConfig]] = defaultdict(list)
+        self._waiting: dict[tuple[str | None, str], list[TrialConfig]] = defaultdict(list)
         for config in reversed(job._remaining_trial_configs):
             self._waiting[_task_of(config)].append(config)
         self._send(
             Offer(
                 slots=job.config.n_concurrent_trials,
-                planned=Counter(map(_task_of, job._trial_configs)),
+                trials=list(map(_task_of, job._trial_configs)),
             )
         )
         if not (answer := await self._receive()):
@@ -84,8 +84,8 @@ class SteeringPlugin:
                 return b""
 
 
-def _task_of(config: TrialConfig) -> str:
-    return config.task.get_task_id().get_name()
+def _task_of(config: TrialConfig) -> tuple[str | None, str]:
+    return config.task.source, config.task.get_task_id().get_name()
 
 
 def _write_output_to(path: Path) -> None:

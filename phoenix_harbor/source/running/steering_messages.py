@@ -17,7 +17,7 @@ class Offer(Message):
     """Harbor's first message: the job that it is ready to run."""
 
     slots: int
-    planned: dict[str, int]  # attempts, by task
+    trials: list[tuple[str | None, str]]  # the source and the id of each one's task
 
 
 class Begin(Message):
@@ -29,7 +29,7 @@ class Begin(Message):
 class Start(Message):
     """The command's choice of the next trial."""
 
-    task: str
+    task: tuple[str | None, str]
 
 
 class Ended(Message):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.model import lenient
@@ -19,6 +19,21 @@ def inferred_name(tasks: Sequence[Task]) -> str:
         return f"harbor-task/{tasks[0].name}".strip()
     ids = sorted(task.id for task in tasks)
     return f"harbor-tasks/{ids[0]}-and-{len(ids) - 1}-more-{digest(ids)[:6]}"
+
+
+def source_of_dataset(name: str) -> str | None:
+    """The reverse of `inferred_name`: None for direct tasks."""
+    return None if name.startswith(("harbor-task/", "harbor-tasks/")) else name
+
+
+def configured_source(dataset: Json) -> str:
+    """The source of the tasks that an entry of a config's `datasets` gives."""
+    return str(dataset.get("name") or Path(str(dataset.get("path"))).expanduser().resolve().name)
+
+
+def configured_sources(job_config: Json) -> list[str | None]:
+    datasets = lenient.mappings(job_config.get("datasets"))
+    return [*map(configured_source, datasets), *[None] * bool(job_config.get("tasks"))]
 
 
 def kind_of(source: str | None, job_config: Json) -> str:

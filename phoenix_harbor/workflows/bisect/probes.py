@@ -2,7 +2,7 @@
 
 import glob
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,16 +15,20 @@ from phoenix_harbor.analysis.sequential.attempts import Attempts, samples
 from phoenix_harbor.analysis.sequential.prober import Probe
 from phoenix_harbor.analysis.sequential.questions import Verdict
 from phoenix_harbor.analysis.statistics.difference import mean_of_tasks
-from phoenix_harbor.errors import BadInput
+from phoenix_harbor.errors import BadInput, BadOption
 from phoenix_harbor.model import lenient
 from phoenix_harbor.model.digests import digest
 from phoenix_harbor.model.records import Json
 from phoenix_harbor.output.files import write_file
 from phoenix_harbor.output.terminal import Terminal, as_json
 from phoenix_harbor.secrets.masker import Masker
+from phoenix_harbor.source.folder.folder_tasks import TaskKey
+from phoenix_harbor.source.tasks.grouping import configured_source, configured_sources
+from phoenix_harbor.source.trial_result import task_id_of
 from phoenix_harbor.workflows.bisect.suspects import Suspect, for_harbor, reverted
 from phoenix_harbor.workflows.gate.progress import progress_of
 from phoenix_harbor.workflows.gate.steered_job import SteeredJob
+from phoenix_harbor.workflows.gate.task_names import keys_of
 from phoenix_harbor.workflows.harbor_command import Launch, steered_harbor
 from phoenix_harbor.workflows.old_files import OldFiles
 from phoenix_harbor.workflows.rerun import (
@@ -80,7 +84,8 @@ class Probes:
         # Named after what it runs, so that a later call finds it again.
         key = digest([config, tasks, probe.attempts])[:8]
         self._uses[key] += 1
-        job = SteeredJob(self.folder / f"probe-{key}-{self._uses[key]}", self.metric, self.masker)
+        folder = self.folder / f"probe-{key}-{self._uses[key]}"
+        job = SteeredJob(folder, self.bad, self.metric, self.masker)
         job.catch_up(schedule)
         # Of a job that the user ran and stopped, the quick trials alone are no fair sample.
         if not (schedule.job_is_whole or (job.saved and schedule.is_settled)):
@@ -126,7 +131,8 @@ class Probes:
     def _left_to_the_user(self, config: Json, folder: Path, probe: Probe[Suspect]) -> NotRunYet:
         """Nothing will choose its trials, so it is narrowed to the tasks that tell."""
         tasks = probe.question.costs
-        narrowed = _only(config, tasks)
+        keys = keys_of(self.bad)
+        narrowed = _only(config, [keys[task] for task in tasks])
         settings, code = for_harbor(narrowed or config, self.old_files)
         file = folder.with_suffix(".json")
         write_file(file, settings | _place(folder, probe), as_json, self.masker)
@@ -148,7 +154,7 @@ class Probes:
                 code=code,
             )
             with steered_harbor(launch, self.terminal) as harbor:
-                if absent := probe.question.costs.keys() - harbor.offer.planned.keys():
+                if absent := probe.question.costs.keys() - job.accept(harbor.offer).keys():
                     raise BadInput(
                         f"BAD's config no longer has the tasks {listed(absent)}. Give their "
                         "folder with --tasks."
@@ -162,19 +168,35 @@ class Probes:
         return config
 
 
-def on_tasks_in(config: Json, folder: Path, task_ids: Collection[str]) -> Json:
+def on_tasks_in(config: Json, folder: Path, bad: JobResults) -> Json:
+    task_ids = [task for _, task in keys_of(bad).values()]
+    if len(set(task_ids)) < len(task_ids):
+        raise BadOption(
+            "--tasks names one folder, but BAD's datasets have tasks of the same name. Choose one "
+            "of them with --dataset."
+        )
     rest = {key: value for key, value in config.items() if key not in ("tasks", "datasets")}
     if (folder / "task.toml").is_file():
         return rest | {"tasks": [{"path": str(folder)}]}
     return rest | {"datasets": [{"path": str(folder), "task_names": _as_globs(task_ids)}]}
 
 
-def _only(config: Json, task_ids: Collection[str]) -> Json | None:
-    """None unless the config has one dataset. Harbor refuses a filter that empties one of two."""
-    datasets = lenient.mappings(config.get("datasets"))
-    if len(datasets) != 1 or config.get("tasks"):
+def _only(config: Json, tasks: Collection[TaskKey]) -> Json | None:
+    """None if it cannot be told which of the config's sources has each task."""
+    sources = configured_sources(config)
+    ids: dict[str | None, list[str]] = defaultdict(list)
+    for source, task in tasks:
+        ids[sources[0] if len(sources) == 1 else source].append(task)
+    direct = [one for one in lenient.mappings(config.get("tasks")) if task_id_of(one) in ids[None]]
+    if len(direct) != len(ids.pop(None, [])) or any(sources.count(one) != 1 for one in ids):
         return None
-    return config | {"datasets": [dict(datasets[0]) | {"task_names": _as_globs(task_ids)}]}
+    # Harbor refuses a filter that empties a dataset, so such a dataset is left out.
+    datasets = [
+        dict(one) | {"task_names": _as_globs(ids[source])}
+        for one in lenient.mappings(config.get("datasets"))
+        if (source := configured_source(one)) in ids
+    ]
+    return config | {"datasets": datasets, "tasks": direct}
 
 
 def _as_globs(task_ids: Collection[str]) -> list[str]:

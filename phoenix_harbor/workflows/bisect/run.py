@@ -27,6 +27,7 @@ from phoenix_harbor.model.records import Json
 from phoenix_harbor.output.terminal import Terminal
 from phoenix_harbor.secrets.masker import Masker
 from phoenix_harbor.source.folder.discovery import FoundJob
+from phoenix_harbor.source.tasks.grouping import configured_sources
 from phoenix_harbor.workflows.bisect.probes import NotRunYet, Probes, on_tasks_in
 from phoenix_harbor.workflows.bisect.suspects import (
     Suspect,
@@ -71,7 +72,7 @@ def bisect(
     suspects, unrevertible = sort_changes(harness_diff(good, bad), old, new, old_files)
     config = probe_config(new, old_files)
     if choices.tasks:
-        config = on_tasks_in(config, choices.tasks, bad.tasks)
+        config = on_tasks_in(config, choices.tasks, bad)
     repeats = (choices.attempts or config.get("n_attempts", 1)) * (MOST_JOBS - 1) * bool(suspects)
     read = _what_fell(good, bad, metric, repeats)
     before, after = attempts_of(good, metric), attempts_of(bad, metric)
@@ -162,7 +163,7 @@ def _recording(choices: Choices, config: Json, bad: JobResults) -> Mapping[str, 
     """Beside BAD, in its dataset. Several datasets each keep their own name."""
     if choices.recording is None or choices.consent is None:
         return None
-    if len(config.get("datasets") or ()) + bool(config.get("tasks")) > 1:
+    if len(configured_sources(config)) > 1:
         return choices.recording
     return {"dataset": (bad.parts or [bad])[-1].dataset, **choices.recording}
 

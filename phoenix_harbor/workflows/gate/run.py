@@ -17,8 +17,10 @@ from phoenix_harbor.analysis.selection import choose
 from phoenix_harbor.analysis.sequential.forecast import gate_forecast
 from phoenix_harbor.analysis.sequential.spending import Prices, Spending
 from phoenix_harbor.errors import BadInput
+from phoenix_harbor.model.records import Json
 from phoenix_harbor.output.terminal import Terminal
 from phoenix_harbor.source.harness.config_file import read_job_config
+from phoenix_harbor.source.tasks.grouping import configured_sources, source_of_dataset
 from phoenix_harbor.workflows.gate.progress import progress_of
 from phoenix_harbor.workflows.gate.steered_job import SteeredJob
 from phoenix_harbor.workflows.harbor_command import Launch, steered_harbor
@@ -44,9 +46,9 @@ def run_gate(
     harness = _harness_of(request.config, reader)
     config = read_job_config(request.config)
     name = request.name or config["job_name"]
-    job = SteeredJob(
-        Path(request.jobs_dir or config["jobs_dir"]) / name, terms.metric, reader.masker
-    )
+    folder = Path(request.jobs_dir or config["jobs_dir"]) / name
+    job = SteeredJob(folder, baseline, terms.metric, reader.masker)
+    request = replace(request, recording=_recording(request.recording, config))
     _require_own_folder(job, harness)
     job.discard_interrupted_trials()
     is_new = not job.folder.exists()
@@ -64,7 +66,7 @@ def run_gate(
     [results] = replace(reader, dataset=None, gated_too=True).jobs(str(job.folder))
     if request.recording is not None:
         reader.link_traces(results)
-    chosen = choose(results, None)
+    chosen = job.with_known_names(choose(results, None))
     schedule = gate.schedule
     spent = Prices(schedule.finished, gate.planned).of(
         schedule.counts(), seconds=job.seconds_on_the_clock()
@@ -94,7 +96,7 @@ def _steer(
             may_ask=request.may_ask,
         )
         with steered_harbor(launch, terminal) as harbor:
-            planned, slots = harbor.offer.planned, harbor.offer.slots
+            planned, slots = job.accept(harbor.offer), harbor.offer.slots
             gate = Gate(spelled_as(baseline, set(planned)), planned, terms)
             job.catch_up(gate.schedule)
             if gate.schedule.is_settled:
@@ -108,6 +110,15 @@ def _steer(
                 on_ended=progress_of(gate.schedule, terminal),
             )
     return gate, slots
+
+
+def _recording(options: Mapping[str, Any] | None, config: Json) -> Mapping[str, Any] | None:
+    """Choosing one of the job's own datasets must not put the others' tasks into it."""
+    sources = configured_sources(config)
+    chosen = options and options.get("dataset")
+    if options and chosen and len(sources) > 1 and source_of_dataset(chosen) in sources:
+        return {name: value for name, value in options.items() if name != "dataset"}
+    return options
 
 
 def _harness_of(config: Path, reader: Reader) -> str | None:
