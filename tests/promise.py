@@ -21,28 +21,52 @@ def expected_calls(trial):
     return (sum(step["source"] == "agent" for step in steps), tool_calls) if files else None
 
 
+def source_trial_id(trial):
+    """Of the attempt that a regrade graded again."""
+    return (trial.raw["config"].get("source_trial") or {}).get("trial_id")
+
+
+def trial_id_of(run):
+    return run.evaluations["infra_ok"].metadata["harbor_trial_id"]
+
+
 def check_promise(fake, job):
-    runs = {run.evaluations["infra_ok"].metadata["harbor_trial_id"]: run for run in fake.runs}
-    assert len(fake.runs) == len(job.trials)
-    assert runs.keys() == {trial.id for trial in job.trials}
-    assert len(fake.experiments) == len({trial.agent for trial in job.trials})
-    experiments = {experiment.id: experiment for experiment in fake.experiments}
-    for trial in job.trials:
-        run = runs[trial.id]
-        experiment = experiments[run.experiment_id]
-        assert run.example_id == trial.task
-        assert experiment.metadata["harbor_agent"]["agent_name"] == trial.agent
-        assert 1 <= run.repetition_number <= experiment.repetitions
-        assert {k: v for k, v in run.scores.items() if v is not None} == expected_scores(trial)
-        assert (run.error is None) == (run.scores["infra_ok"] == 1)
-        if (calls := expected_calls(trial)) is None:
-            assert run.trace_id is None
-            continue
-        trace = fake.trace(run.trace_id)
-        kinds = [span.kind for span in trace.spans]
-        assert [root.metadata["harbor_trial_id"] for root in trace.roots] == [trial.id]
-        assert (kinds.count("LLM"), kinds.count("TOOL")) == calls
-        graded = [s for s in trial.raw.get("step_results") or [trial.raw] if s.get("verifier")]
-        assert sum(span.name == "harbor.verifier" for span in trace.spans) == len(graded)
+    groups = [[t for t in job.trials if t.agent == one] for one in {t.agent for t in job.trials}]
+    check_experiments(fake, groups)
+
+
+def check_experiments(fake, groups):
+    """Phoenix has an experiment for each group of trials, and nothing else. Returns them."""
+    held = {frozenset(map(trial_id_of, one.runs)): one for one in fake.experiments}
+    wanted = [frozenset(trial.id for trial in trials) for trials in groups]
+    assert (len(fake.experiments), len(fake.runs)) == (len(groups), sum(map(len, groups)))
+    assert held.keys() == set(wanted)
+    experiments = [held[ids] for ids in wanted]
+    for experiment, trials in zip(experiments, groups, strict=True):
+        runs = {trial_id_of(run): run for run in experiment.runs}
+        for trial in trials:
+            assert experiment.metadata["harbor_agent"]["agent_name"] == trial.agent
+            assert 1 <= runs[trial.id].repetition_number <= experiment.repetitions
+            check_run(fake, runs[trial.id], trial)
     linked = {run.trace_id for run in fake.runs} - {None}
     assert {trace.trace_id for trace in fake.traces} == linked
+    return experiments
+
+
+def check_run(fake, run, trial):
+    assert run.example_id == trial.task
+    assert {k: v for k, v in run.scores.items() if v is not None} == expected_scores(trial)
+    assert (run.error is None) == (run.scores["infra_ok"] == 1)
+    if (calls := expected_calls(trial)) is None:
+        assert run.trace_id is None
+        return
+    trace = fake.trace(run.trace_id)
+    kinds = [span.kind for span in trace.spans]
+    assert [root.metadata["harbor_trial_id"] for root in trace.roots] == [trial.id]
+    if source_trial_id(trial):
+        assert set(kinds) == {"CHAIN"}
+        assert not any(s.tokens(kind) for s in trace.spans for kind in ("prompt", "completion"))
+    else:
+        assert (kinds.count("LLM"), kinds.count("TOOL")) == calls
+    graded = [s for s in trial.raw.get("step_results") or [trial.raw] if s.get("verifier")]
+    assert sum(span.name == "harbor.verifier" for span in trace.spans) == len(graded)
