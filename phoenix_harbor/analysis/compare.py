@@ -15,7 +15,6 @@ from phoenix_harbor.analysis.answers.compare import (
 from phoenix_harbor.analysis.answers.totals import Totals
 from phoenix_harbor.analysis.changes import HarnessDiff, harness_diff, unsteady_parts
 from phoenix_harbor.analysis.contrast import Candidate, contrasts
-from phoenix_harbor.analysis.regrades import are_the_same_attempts, exact, judge_exactly
 from phoenix_harbor.analysis.results import (
     COST,
     MEASURES,
@@ -23,8 +22,10 @@ from phoenix_harbor.analysis.results import (
     Inspect,
     JobResults,
     TrialOutcome,
+    borrowed_attempts,
     listed,
 )
+from phoenix_harbor.analysis.shared_attempts import judge_exactly, rewards_of, sides_of
 from phoenix_harbor.analysis.statistics.difference import (
     Difference,
     Graded,
@@ -32,7 +33,8 @@ from phoenix_harbor.analysis.statistics.difference import (
     scored,
 )
 from phoenix_harbor.analysis.statistics.other_tasks import on_other_tasks
-from phoenix_harbor.analysis.statistics.paired import outlook, paired_difference
+from phoenix_harbor.analysis.statistics.overlap import Sides
+from phoenix_harbor.analysis.statistics.paired import outlook
 from phoenix_harbor.analysis.totals import totals_of
 from phoenix_harbor.analysis.verdict import judge, unless_not_run
 from phoenix_harbor.errors import BadInput
@@ -47,10 +49,11 @@ def compare(
     a: JobResults, b: JobResults, metric: str, margin: float, inspect: Inspect | None = None
 ) -> Comparison:
     require_comparable(a, b, metric)
-    old, new = a.graded(metric), b.graded(metric)
+    sides = rewards_of(a, b, metric)
+    old, new = sides.before, sides.after
     totals = totals_of(a, metric), totals_of(b, metric)
-    same_attempts = are_the_same_attempts(a, b)
-    judged = judge_exactly(old, new) if same_attempts else judge(old, new, margin)
+    same_attempts = sides.are_the_same_attempts
+    judged = judge_exactly(sides) if same_attempts else judge(old, new, margin, sides.shared)
     found = unless_not_run(judged, *totals)
     score = found.shift.score if found.shift else None
     broken = set(found.shift.broken if found.shift else ())
@@ -63,7 +66,9 @@ def compare(
 
     flipped = _flipped(rows)
     worst_first = sorted(flipped, key=lambda row: row.task not in broken)
-    pairs = (_best_and_worst(in_a[r.task], in_b[r.task], r, metric) for r in worst_first)
+    # Attempts that were only graded again did nothing differently.
+    rerun = (row for row in worst_first if not sides.is_exact(row.task))
+    pairs = (_best_and_worst(in_a[r.task], in_b[r.task], r, metric) for r in rerun)
     shown = list(islice(filter(None, pairs), _CONTRASTS))
     return Comparison(
         verdict=found.verdict,
@@ -82,9 +87,9 @@ def compare(
         broken=with_links(row for row in rows if row.task in broken),
         flaky=sorted(_flaky(old, new) - broken),
         flipped=with_links(flipped),
-        contrasts=contrasts(shown, inspect) if inspect and not same_attempts else [],
-        counter_metrics=_counter_metrics(a, b, metric, found.coverage, same_attempts),
-        notes=[*_harbor_notes(totals, score), *_notes(a, b, metric, score, diff)],
+        contrasts=contrasts(shown, inspect) if inspect else [],
+        counter_metrics=_counter_metrics(a, b, metric, found.coverage),
+        notes=[*_harbor_notes(totals, score), *_notes(a, b, sides, metric, score, diff)],
     )
 
 
@@ -195,22 +200,20 @@ def _rank(score: float | None) -> float:
 
 
 def _counter_metrics(
-    a: JobResults, b: JobResults, metric: str, coverage: Difference | None, same_attempts: bool
+    a: JobResults, b: JobResults, metric: str, coverage: Difference | None
 ) -> dict[str, Difference]:
-    found = {
-        COVERAGE: coverage,
-        INFRA_OK: paired_difference(*(j.measured(INFRA_OK) for j in (a, b))),
-    }
+    def measured(name: str) -> Sides:
+        return sides_of(a, b, lambda trial: trial.measures.get(name))
+
+    found = {COVERAGE: coverage, INFRA_OK: measured(INFRA_OK).difference()}
     for name in (*MEASURES, SECONDS):
-        found[name] = paired_difference(a.measured(name), b.measured(name), least_scale=0)
+        found[name] = measured(name).difference(least_scale=0)
     keys = a.reward_keys | b.reward_keys
     for key in sorted(keys - {metric}):
         name = key
         while name in found or (name != key and name in keys):
             name = VERIFIER_PREFIX + name
-        found[name] = paired_difference(a.scores(key), b.scores(key))
-    if same_attempts:
-        found = {name: exact(difference) for name, difference in found.items()}
+        found[name] = rewards_of(a, b, key).difference()
     return {name: difference for name, difference in found.items() if difference}
 
 
@@ -229,6 +232,8 @@ def _harbor_notes(totals: Sequence[Totals], score: Difference | None) -> Iterato
 
 
 def _why_harbor_differs(job: Totals) -> str:
+    if job.reused:
+        return f"Harbor leaves out the {job.reused} trial(s) that this diff reuses."
     if job.unscored_as_zero:
         return (
             f"Before 0.26, Harbor counts an unscored trial as 0, and {job.unscored} of "
@@ -242,9 +247,21 @@ def _why_harbor_differs(job: Totals) -> str:
 
 
 def _notes(
-    a: JobResults, b: JobResults, metric: str, score: Difference | None, diff: HarnessDiff
+    a: JobResults,
+    b: JobResults,
+    sides: Sides,
+    metric: str,
+    score: Difference | None,
+    diff: HarnessDiff,
 ) -> Iterator[str]:
-    if shared := {t.id for t in a.trials} & {t.id for t in b.trials} - {""}:
+    if sides.shared and not sides.are_the_same_attempts:
+        yield (
+            f"{sum(sides.shared.values())} attempt(s) are in both A and B. Their part of the "
+            "difference is exact, and only the other attempts add noise."
+        )
+    elif not sides.shared and (
+        shared := {t.id for t in a.trials} & {t.id for t in b.trials} - {""}
+    ):
         yield f"{len(shared)} trial(s) are in both A and B, which makes them look alike."
     common = a.tasks & b.tasks
     if (unscored := len(common) - (score.tasks if score else 0)) > 0:
@@ -253,8 +270,8 @@ def _notes(
         yield from (f"{side}: {warning}" for warning in one.warnings)
         if names := one.summary().pooled:
             yield f"{side} pools {len(names)} jobs: {listed(names)}."
-        if regraded := sum(bool(trial.regrades) for trial in one.trials):
-            yield f"{side} regrades {regraded} attempt(s). Another job spent their tokens and cost."
+        if borrowed := borrowed_attempts(one):
+            yield f"{side} {borrowed}. Another job spent their tokens and cost."
         if one.mixed:
             yield f"The jobs of {side} differ in {listed([change.path for change in one.mixed])}."
         if only := one.tasks - common:

@@ -8,8 +8,10 @@ from phoenix_harbor.analysis.answers.history import Break, History, Point, Serie
 from phoenix_harbor.analysis.changes import harness_diff
 from phoenix_harbor.analysis.compare import require_metric
 from phoenix_harbor.analysis.results import JobResults
+from phoenix_harbor.analysis.shared_attempts import by_attempt, rewards_of
 from phoenix_harbor.analysis.statistics.boundaries import POOLED_JOBS, Fall, falls_in
 from phoenix_harbor.analysis.statistics.difference import Graded, coverage, mean_of_tasks, scored
+from phoenix_harbor.analysis.statistics.overlap import ByAttempt, Sides
 from phoenix_harbor.analysis.statistics.shift import is_worse
 from phoenix_harbor.analysis.totals import totals_of
 
@@ -52,14 +54,25 @@ def _series(name: str, jobs: Sequence[JobResults], metric: str, share: float) ->
     usual = [max(sizes[max(0, i - POOLED_JOBS) : i + POOLED_JOBS + 1]) for i in range(len(jobs))]
     smoke = [size <= most * _SMOKE_SHARE for size, most in zip(sizes, usual, strict=True)]
     earlier = _predecessors(graded, smoke)
-    diffs = {i: harness_diff(jobs[before], jobs[i]) for i, before in earlier.items()}
+    attempts: list[ByAttempt] = []
+    pairs = {i: Sides(graded[before], graded[i]) for i, before in earlier.items()}
+    if any(job.borrows for job in jobs):
+        attempts = [
+            by_attempt(job, lambda trial: trial.rewards.get(metric)) if values else {}
+            for job, values in zip(jobs, graded, strict=True)
+        ]
+        pairs = {i: Sides.lined_up(attempts[before], attempts[i]) for i, before in earlier.items()}
+    diffs = {
+        i: harness_diff(jobs[before], jobs[i], same_attempts=pairs[i].are_the_same_attempts)
+        for i, before in earlier.items()
+    }
     # Only repeats of one harness are pooled, and an unknown one may be any.
     changed = {
         i
         for i, diff in diffs.items()
         if diff.changes or not diff.known or jobs[earlier[i]].fingerprint != jobs[i].fingerprint
     }
-    falls = _falls(graded, smoke, earlier, changed, share)
+    falls = _falls(graded, attempts, smoke, earlier, changed, share)
     points = []
     for i, job in enumerate(jobs):
         diff = diffs.get(i)
@@ -73,7 +86,7 @@ def _series(name: str, jobs: Sequence[JobResults], metric: str, share: float) ->
                 changed=[change.path for change in diff.changes] if diff else [],
                 broke=i in falls,
                 # In a long series, some of these are chance.
-                dipped=i in earlier and i not in falls and is_worse(graded[earlier[i]], graded[i]),
+                dipped=i in earlier and i not in falls and _fell(pairs[i]),
             )
         )
     return Series(
@@ -111,6 +124,7 @@ def _predecessors(graded: Sequence[Graded], smoke: Sequence[bool]) -> dict[int, 
 
 def _falls(
     graded: Sequence[Graded],
+    attempts: Sequence[ByAttempt],
     smoke: Sequence[bool],
     earlier: dict[int, int],
     changed: set[int],
@@ -124,7 +138,12 @@ def _falls(
     for chain in (chain for chain in chains if len(chain) > 1):
         boundaries = {place for place, index in enumerate(chain) if place and index in changed}
         its_share = share * (len(chain) - 1) / len(earlier)
-        found = falls_in([graded[index] for index in chain], boundaries, its_share)
+        found = falls_in(
+            [graded[index] for index in chain],
+            boundaries,
+            its_share,
+            [attempts[i] for i in chain if attempts],
+        )
         falls |= {chain[place]: fall for place, fall in found.items()}
     return falls
 
@@ -132,15 +151,22 @@ def _falls(
 def _why_untested(before: JobResults, after: JobResults, metric: str) -> str | None:
     if not before.tasks & after.tasks:
         return "they share no task"
-    old, new = (scored(job.graded(metric)) for job in (before, after))
+    sides = rewards_of(before, after, metric)
+    old, new = scored(sides.before), scored(sides.after)
     if not (shared := old.keys() & new.keys()):
         return f"no task has a valid {metric} in both"
+    if sides.shared:
+        return None  # any fall of those attempts would show
     # The worst that could have happened: every attempt went from a pass to a failure.
     passed = coverage({task: old[task] for task in shared})
     failed = {task: [0.0] * len(new[task]) for task in shared}
     if not (is_worse(passed, failed) or is_worse(old, new)):
         return "they share too few trials for any fall to show"
     return None
+
+
+def _fell(sides: Sides) -> bool:
+    return is_worse(sides.before, sides.after, sides.shared)
 
 
 def _graded_otherwise(job: JobResults, metric: str) -> bool:

@@ -7,23 +7,35 @@ from os.path import commonpath
 from pathlib import Path
 
 from phoenix_harbor.analysis.changes import harness_diff
-from phoenix_harbor.analysis.results import JobResults, latest_gradings
+from phoenix_harbor.analysis.results import JobResults, TrialOutcome, latest_gradings
 from phoenix_harbor.fingerprint.job_evidence import JobEvidence
 from phoenix_harbor.model.digests import digest
 from phoenix_harbor.phoenix.links import joined_link
 
 
 def distinct(results: Iterable[JobResults]) -> list[JobResults]:
-    """Without copies, whose trials would count twice. Of two copies, the fuller one stays."""
+    """Without copies, whose trials would count twice. Of two copies, the fuller one stays.
+
+    A merged experiment is a copy of each job that went into it.
+    """
     results = list(results)
+    key = _trial_key(results)
     seen: set[tuple[str, str]] = set()
     kept = set()
     for one in sorted(results, key=lambda one: -len(one.trials)):
-        trials = {(one.job_id, trial.id) for trial in one.trials}
+        trials = {key(one, trial) for trial in one.trials}
         if not trials or not trials <= seen:
             kept.add(id(one))
         seen |= trials
     return [one for one in results if id(one) in kept]
+
+
+def _trial_key(
+    results: Sequence[JobResults],
+) -> Callable[[JobResults, TrialOutcome], tuple[str, str]]:
+    """What two copies of a trial have in common."""
+    merged = {trial.id for one in results if one.merged for trial in one.trials}
+    return lambda job, t: ("" if t.id in merged and not t.reused else job.job_id, t.id)
 
 
 def pooled(results: Sequence[JobResults]) -> JobResults:
@@ -34,11 +46,11 @@ def pooled(results: Sequence[JobResults]) -> JobResults:
     jobs = list({one.job_id: one for one in parts}.values())
     newest, source = parts[-1], _common_source(parts)
     evidence, seen = JobEvidence(), set[tuple[str, str]]()
-    trials = []
+    trials, key = [], _trial_key(parts)
     for one in parts:
         evidence.merge(one.evidence, {})
-        trials += [trial for trial in one.trials if (one.job_id, trial.id) not in seen]
-        seen.update((one.job_id, trial.id) for trial in one.trials)
+        trials += [trial for trial in one.trials if key(one, trial) not in seen]
+        seen.update(key(one, trial) for trial in one.trials)
     owners = {task: one for one in parts for task in one.revisions}
     mixed = {c.keys: c for one in jobs[:-1] for c in harness_diff(one, newest).changes}
     return replace(
@@ -49,6 +61,8 @@ def pooled(results: Sequence[JobResults]) -> JobResults:
         job_name=_name(jobs, source),
         dataset=" + ".join(sorted({one.dataset for one in parts})),
         finished=all(one.finished for one in parts),
+        merged=any(one.merged for one in parts),
+        began=parts[0].started,
         trials=latest_gradings(trials),
         evidence=evidence,
         revisions={task: one.revisions[task] for task, one in owners.items()},

@@ -63,7 +63,16 @@ class TrialOutcome(NamedTuple):
     exception: str | None = None  # the type of its first one
     message: str = ""  # that exception's
     facts: TrialFacts = TrialFacts()
-    regrades: str | None = None  # the id of the trial whose attempt it grades again
+    # If it is regraded or reused: the trial in which the agent ran, and which paid for that.
+    source: str | None = None
+
+    @property
+    def attempt(self) -> str:
+        return self.source or self.id
+
+    @property
+    def reused(self) -> bool:
+        return self.source == self.id
 
 
 class Inspect(Protocol):
@@ -107,6 +116,8 @@ class JobResults:
     setup: HarnessSetup | None  # None: the official plugin recorded it
     finished: bool
     gated: bool = False  # a gate chose its trials, so their mean is not the suite's score
+    merged: bool = False  # its trials are those of several jobs
+    began: datetime | None = None  # given where some of its trials are older than the job
     trials: list[TrialOutcome] = field(default_factory=list)
     evidence: JobEvidence = field(default_factory=JobEvidence)
     revisions: dict[str, Revision] = field(default_factory=dict)  # by task
@@ -135,7 +146,12 @@ class JobResults:
 
     @property
     def started(self) -> datetime | None:
-        return min((trial.started for trial in self.trials), default=None)
+        return self.began or min((trial.started for trial in self.trials), default=None)
+
+    @property
+    def borrows(self) -> bool:
+        """Whether another job may hold some of the same attempts."""
+        return self.merged or any(trial.source for trial in self.trials)
 
     @property
     def tasks(self) -> set[str]:
@@ -163,9 +179,12 @@ class JobResults:
 
     def graded(self, metric: str) -> dict[str, list[float | None]]:
         """By task, each trial's reward. None stands for a trial with no valid one."""
+        return self.values(lambda trial: trial.rewards.get(metric))
+
+    def values(self, read: Callable[[TrialOutcome], float | None]) -> dict[str, list[float | None]]:
         by_task = defaultdict(list)
         for trial in self.trials:
-            by_task[trial.task].append(trial.rewards.get(metric))
+            by_task[trial.task].append(read(trial))
         return dict(by_task)
 
     def samples(self, read: Callable[[TrialOutcome], float | None]) -> dict[str, list[float]]:
@@ -208,10 +227,20 @@ class JobResults:
 
 
 def latest_gradings(trials: Sequence[TrialOutcome]) -> list[TrialOutcome]:
-    """Each attempt once, however often it was regraded."""
-    regrades = sorted((trial for trial in trials if trial.regrades), key=lambda t: t.started)
-    latest = {trial.regrades: trial for trial in regrades}
-    return [t for t in trials if t.id not in latest and latest.get(t.regrades, t) is t]
+    """Each attempt once, however often it was regraded or reused."""
+    if not any(trial.source for trial in trials):
+        return list(trials)
+    # A reused trial has its source's time, and gives way to the source itself.
+    latest = {t.attempt: t for t in sorted(trials, key=lambda t: (t.started, not t.reused))}
+    return [trial for trial in trials if latest[trial.attempt] is trial]
+
+
+def borrowed_attempts(job: JobResults) -> str:
+    """For a sentence that has the job as its subject. Empty if it made them all itself."""
+    reused = sum(trial.reused for trial in job.trials)
+    counts = {"reuses": reused, "regrades": sum(bool(t.source) for t in job.trials) - reused}
+    parts = [f"{verb} {count}" for verb, count in counts.items() if count]
+    return f"{' and '.join(parts)} attempt(s)" if parts else ""
 
 
 def listed(names: Collection[str]) -> str:

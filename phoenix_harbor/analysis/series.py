@@ -13,18 +13,20 @@ def series_of(
     results: Sequence[JobResults], selector: str | None, *, allow_unfinished: bool
 ) -> tuple[list[list[JobResults]], list[str]]:
     """Each series oldest first, and why any job is left out."""
-    selected = distinct(one for one in results if one.trials and is_selected(one, selector))
+    selected = [one for one in results if one.trials and is_selected(one, selector)]
     if results and selector and not selected:
         names = ", ".join(sorted({one.agent for one in results}))
         raise BadInput(
             f"No job has an agent that {selector!r} names. Give --agent one of: {names}."
         )
-    unfinished = {one.job_name for one in selected if not (one.finished or allow_unfinished)}
+    unfinished = {
+        one.job_name for one in distinct(selected) if not (one.finished or allow_unfinished)
+    }
     notes = [
         f"{name} is unfinished, and left out. --allow-unfinished takes it in."
         for name in sorted(unfinished)
     ]
-    usable = [one for one in selected if one.finished or allow_unfinished]
+    usable = distinct(one for one in selected if one.finished or allow_unfinished)
     if not usable:
         raise BadInput(" ".join(["There is no finished Harbor job to show.", *notes[:1]]))
     series = [suite for group in by_agent(usable) for suite in _by_suite(_whole_jobs(group))]

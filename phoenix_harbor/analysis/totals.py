@@ -16,9 +16,9 @@ _AGENT_LIMITS = ("AgentTimeoutError", "ContextWindowExceededError", "OutputToken
 
 def totals_of(job: JobResults, metric: str) -> Totals:
     # A pool has only the latest grading of an attempt, but it was the first job that paid.
-    spenders = {t.id: t for part in job.parts for t in part.trials}
-    paid = (spenders.get(t.regrades) if t.regrades else t for t in job.trials)
-    costs = [t.measures[COST] for t in paid if t and not t.regrades and COST in t.measures]
+    spenders = {t.id: t for part in job.parts for t in part.trials if not t.source}
+    paid = [spenders.get(t.source) if t.source else t for t in job.trials]
+    costs = [t.measures[COST] for t in paid if t and COST in t.measures]
     stopped = [trial for trial in job.trials if _did_not_run(trial, metric)]
     scores, harbors = job.scores(metric), harbor_score(job, metric)
     values = [value for values in scores.values() for value in values]
@@ -35,19 +35,26 @@ def totals_of(job: JobResults, metric: str) -> Totals:
         not_run=_counted(stopped) if len(stopped) > len(job.trials) / 2 else [],
         cost_usd=math.fsum(costs) if costs else None,
         trials_with_cost=len(costs),
-        regraded=sum(bool(trial.regrades) for trial in job.trials),
+        paid_elsewhere=paid.count(None),
+        reused=sum(trial.reused for trial in job.trials),
     )
 
 
 def harbor_score(job: JobResults, metric: str) -> float | None:
-    """Harbor's mean, in which each trial weighs the same. Before 0.26 an unscored one is a 0."""
+    """Harbor's mean, in which each trial weighs the same. Before 0.26 an unscored one is a 0.
+
+    It leaves out the trials that a diff reuses.
+    """
     counted: list[float] = []
-    regraded = {trial.regrades for trial in job.trials}
+    in_the_pool = Counter(trial.id for trial in job.trials if not trial.reused)
     for one in job.parts or [job]:
-        rewards = [trial.rewards.get(metric) for trial in one.trials if trial.id not in regraded]
+        own = [trial for trial in one.trials if not trial.reused]
+        kept = [trial for trial in own if in_the_pool[trial.id] > 0]
+        in_the_pool.subtract(trial.id for trial in kept)
+        rewards = [trial.rewards.get(metric) for trial in kept]
         with_unscored = harbor_counts_unscored(one.harbor_version)
         values = [v or 0.0 for v in rewards if v is not None or with_unscored]
-        stated = one.stated_means.get(metric)
+        stated = one.stated_means.get(metric) if len(kept) == len(own) else None
         counted += values if stated is None else [stated] * len(values)
     # Rounding makes a mean that Harbor stated equal to one that was worked out.
     return round(mean(counted), 12) if counted else None

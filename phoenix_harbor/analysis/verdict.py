@@ -1,5 +1,6 @@
 """The verdict on two jobs' scores, and the reason for it in words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from phoenix_harbor.analysis.answers.compare import Verdict
@@ -10,7 +11,7 @@ from phoenix_harbor.analysis.statistics.difference import (
     Graded,
     coverage,
 )
-from phoenix_harbor.analysis.statistics.paired import paired_difference
+from phoenix_harbor.analysis.statistics.overlap import Sides
 from phoenix_harbor.analysis.statistics.shift import Shift, shift_between
 
 
@@ -25,9 +26,12 @@ class Judgement:
     needs_more_trials: bool = False  # it is inconclusive for that reason alone
 
 
-def judge(before: Graded, after: Graded, margin: float) -> Judgement:
-    shift = shift_between(before, after)
-    covered = paired_difference(coverage(before), coverage(after))
+def judge(
+    before: Graded, after: Graded, margin: float, shared: Mapping[str, int] | None = None
+) -> Judgement:
+    """`shared` is as in `Sides`."""
+    sides = Sides(before, after, shared or {})
+    shift, covered = shift_between(sides), sides.mapped(coverage).difference()
 
     def because(verdict: Verdict, reason: str) -> Judgement:
         return Judgement(verdict, reason, shift, covered)

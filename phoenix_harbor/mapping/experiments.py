@@ -14,6 +14,7 @@ from phoenix_harbor.model.payloads import Experiment
 from phoenix_harbor.model.records import Agent, Json, Plan
 
 MERGED_JOBS = "harbor_merged_jobs"
+DIFF_STARTED = "harbor_diff_started"
 _DATASET_NAME = "harbor_dataset_name"
 BEGUN_BY_A_GATE = "harbor_gated"
 # Phoenix 15 cannot change a description, so this must stay true once the job is completed.
@@ -59,7 +60,8 @@ def _render(template: str, plan: Plan, agent: Agent) -> str:
 def experiment_description(plan: Plan, agent: Agent) -> str:
     """The model comes first, because Phoenix's lists cut the name short before they reach it."""
     sources = ", ".join(job.name for job in plan.source_jobs)
-    job = f"Harbor job {plan.job_name}" + f", a regrade of {sources}" * bool(sources)
+    kind = "a diff against" if plan.diff_started else "a regrade of"
+    job = f"Harbor job {plan.job_name}" + f", {kind} {sources}" * bool(sources)
     parts = (_GATED * plan.gated, agent.model, agent.name, job)
     return " · ".join(filter(None, parts))
 
@@ -78,6 +80,7 @@ def experiment_metadata(plan: Plan, agent: Agent) -> Json:
         **setup_metadata(plan.setups[agent.digest]),
         **({BEGUN_BY_A_GATE: True} if plan.gated else {}),
         **({"harbor_source_jobs": [*map(asdict, plan.source_jobs)]} if plan.source_jobs else {}),
+        **({DIFF_STARTED: plan.diff_started} if plan.diff_started else {}),
     }
 
 

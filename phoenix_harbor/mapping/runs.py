@@ -12,6 +12,8 @@ from phoenix_harbor.model.records import Failure, Json, Trial
 
 TRIAL_ID = "harbor_trial_id"
 SOURCE_TRIAL_ID = "harbor_source_trial_id"
+# A link to the trace with the model calls, and the name of the project that has it.
+SOURCE_TRACE, SOURCE_PROJECT = "source_trace", "source_project"
 _VISIBLE_ERROR = 200  # characters, after which a line would be below a cell's edge
 _LEGACY_KEYS = {TRIAL_ID, "harbor_trial_name", "harbor_trial_uri", "task_name"}
 _LEGACY_OPTIONAL_KEYS = {"token_usage", "cost_usd"}
@@ -27,12 +29,13 @@ def trace_id_of(experiment: Experiment, trial_id: str) -> str:
     return hashlib.sha256(seed.encode()).hexdigest()[:32]
 
 
-def source_metadata(trial: Trial, source_traces: Mapping[str, str]) -> Json:
-    """For a regraded trial: whose attempt it is, and a link to that trace if Phoenix has one."""
+def source_metadata(trial: Trial, source_traces: Mapping[str, Json]) -> Json:
+    """For a regraded or reused trial: whose attempt it is, and a link to that trace if known."""
     if not (source := trial.source_trial_id):
         return {}
-    link = {"source_trace": source_traces[source]} if source in source_traces else {}
-    return {SOURCE_TRIAL_ID: source, **link, "usage_is_inherited": True}
+    link = source_traces.get(source, {})
+    reused = {"reused": True} if trial.reused else {}
+    return {SOURCE_TRIAL_ID: source, **link, "usage_is_inherited": True, **reused}
 
 
 def assistant_output(text: str) -> Json:

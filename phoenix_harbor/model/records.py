@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -85,7 +85,10 @@ class PlannedTrial:
     agent_digest: str
     trial_id: str | None = None  # None: not finished when the plan was read
     started_at: datetime | None = None
-    repetition: int | None = None  # for a regrade: that of the trial which it grades again
+    # The rest is for an attempt that another job made.
+    repetition: int | None = None  # its number there
+    source_trial_id: str | None = None  # the trial in which the agent ran
+    reused: bool = False  # `folder` is that trial's
 
 
 def most_attempts(trials: Iterable[PlannedTrial]) -> int:
@@ -105,10 +108,35 @@ class TaskCollection:
 
 @dataclass(frozen=True, slots=True)
 class SourceJob:
-    """A job whose trials a regrade grades again."""
+    """A job whose attempts a regrade or a diff takes."""
 
     name: str
     id: str | None  # None: its folder is gone, or does not say
+
+
+def is_diff(job_config: Json) -> bool:
+    sources = job_config.get("source_jobs")
+    return isinstance(sources, list) and any(
+        isinstance(one, dict) and one.get("action") == "diff" for one in sources
+    )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reuse:
+    """A trial of a source job that a diff counts as its own."""
+
+    trial_id: str
+    folder: str  # its name in the source job's
+    agent: int  # its place in the diff's config
+    task: Json  # the diff's, in the form of a lock
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DiffNotes:
+    """What Harbor does not save of a diff."""
+
+    started: str  # its reused trials are older, so they cannot tell
+    reused: list[Reuse]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -131,7 +159,8 @@ class Plan:
     is_whole_job: bool = True  # False: the job has further plans, for other datasets
     not_begun: tuple["Plan", ...] = ()  # for the job's datasets that have no trial yet
     gated: bool = False  # a gate chose its trials, and some are still to run
-    source_jobs: tuple[SourceJob, ...] = ()  # of a regrade
+    source_jobs: tuple[SourceJob, ...] = ()  # of a regrade or a diff
+    diff_started: str | None = None  # None: it is no diff
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -147,6 +176,7 @@ class JobFile:
     instruction_marks: dict[str, str] = field(default_factory=dict)  # by task digest
     # By path, the names of the variables that the job used as secrets. Never their values.
     env_files: dict[str, list[str]] = field(default_factory=dict)
+    diff: DiffNotes | None = None
 
     def agent_of(self, trial_name: str) -> str | None:
         return self.trials[trial_name][0] if trial_name in self.trials else None
@@ -217,8 +247,17 @@ class Trial:
     reward_valid: bool
     failure: Failure | None
     usage: Mapping[str, float]  # only the figures that Harbor reports
-    # For a regrade, whose trajectory and usage are copies of that trial's.
+    # For an attempt that another job made and paid for. A reused trial is its own source.
     source_trial_id: str | None = None
+
+    @property
+    def reused(self) -> bool:
+        return self.source_trial_id == self.id
+
+    def as_planned(self, planned: PlannedTrial) -> "Trial":
+        """Its own files do not say that it is reused, or that its source is a regrade too."""
+        source = planned.source_trial_id
+        return replace(self, source_trial_id=source) if source else self
 
     @property
     def multi_step(self) -> bool:

@@ -46,14 +46,14 @@ class Converter:
         settings: Settings,
         as_sent: Callable[[Json], Json],
         read: Callable[[PlannedTrial], Trial],
-        source_traces: Mapping[str, str],
+        source_traces: Mapping[str, Json],
     ) -> None:
         self._tasks = {task.id: task for task in plan.collection.tasks}
         self._texts = texts_by_task(self._tasks)
         self._setups = plan.setups
         self._settings = settings
         self._as_sent = as_sent
-        self._read = read
+        self._read_files = read
         self._source_traces = source_traces
 
     def convert(
@@ -108,6 +108,9 @@ class Converter:
         """What identifies a run that carries no id."""
         trial = self._read(planned)
         return self._as_sent(assistant_output(read_logs(trial).final_text())), trial.time
+
+    def _read(self, planned: PlannedTrial) -> Trial:
+        return self._read_files(planned).as_planned(planned)
 
     def _spans_from_disk(self, planned: PlannedTrial, task: Task, trace_id: str) -> TrialSpans:
         trial = self._read(planned)

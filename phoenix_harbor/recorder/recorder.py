@@ -17,7 +17,7 @@ from phoenix_harbor.errors import (
 )
 from phoenix_harbor.mapping.experiments import is_adopted
 from phoenix_harbor.mapping.scores import withheld
-from phoenix_harbor.model.records import Plan, PlannedTrial, Trial
+from phoenix_harbor.model.records import Json, Plan, PlannedTrial, Trial
 from phoenix_harbor.output.log import SEE_THE_LOG
 from phoenix_harbor.phoenix.client import Phoenix
 from phoenix_harbor.recorder.conversion import Converted, Converter
@@ -25,7 +25,6 @@ from phoenix_harbor.recorder.failures import Failures, is_outage
 from phoenix_harbor.recorder.held_back import HeldBackScores
 from phoenix_harbor.recorder.ledger import Placement
 from phoenix_harbor.recorder.opening.opener import Opener
-from phoenix_harbor.recorder.opening.source_traces import source_traces
 from phoenix_harbor.recorder.ownership import ExperimentDeleted
 from phoenix_harbor.recorder.run_writer import RunWriter
 from phoenix_harbor.recorder.tally import Tally
@@ -79,10 +78,14 @@ class Recorder:
     async def open(cls, openers: Sequence[Opener], read: Callable[[PlannedTrial], Trial]) -> Self:
         """Every plan is checked before the first write."""
         openings = await all_of(opener.check() for opener in openers)
-        sources = await all_of(source_traces(one.phoenix, one.plan) for one in openers)
+        links: dict[str, Json] = {}
+        if openers[0].plan.source_jobs:
+            from phoenix_harbor.recorder.opening.source_traces import source_traces
+
+            links = await source_traces(openers[0].phoenix, openers[0].plan)
         opened = await all_of(map(Opener.targets, openers, openings))
         destinations = []
-        for opener, targets, links in zip(openers, opened, sources, strict=True):
+        for opener, targets in zip(openers, opened, strict=True):
             plan = opener.plan
             converter = Converter(plan, opener.settings, opener.phoenix.as_sent, read, links)
             destinations += [
@@ -228,7 +231,7 @@ class Recorder:
         if self._held_back and stored:
             self._held_back.keep(target, stored.id, trial)
         self._warn(planned, trial)
-        tally.add(planned.task_id, trial.scores, written=has_gaps)
+        tally.add(planned, trial.scores, written=has_gaps)
         if trial.spans and trial.run.trace_id:
             has_expired = partial(target.expiry.covers, trial.run.time.start)
             trace = Trace(

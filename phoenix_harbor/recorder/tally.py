@@ -9,7 +9,7 @@ from phoenix_harbor.fingerprint.job_evidence import JobEvidence
 from phoenix_harbor.mapping.harness_metadata import evidence_from_metadata
 from phoenix_harbor.mapping.rewards import INFRA_OK, REWARD, harbor_counts_unscored
 from phoenix_harbor.model.payloads import Score
-from phoenix_harbor.model.records import Json, Plan
+from phoenix_harbor.model.records import Json, Plan, PlannedTrial
 from phoenix_harbor.recorder.sharing import ShardsSoFar
 from phoenix_harbor.recorder.target import ExperimentTarget
 
@@ -45,14 +45,16 @@ class Tally:
     harbor_version: str | None = None
     runs: int = 0
     runs_written: int = 0  # those that this pass created or completed
+    reused: int = 0  # by a diff
     rewarded: int = 0
     reward_sum: float = 0
-    invalid_reward_sum: float = 0
     infra_ok: int = 0
     causes: Counter[Cause] = field(default_factory=Counter)
     traces: TraceTally = field(default_factory=TraceTally)
     config_fingerprint: str | None = None  # None until there is a run
     shards: ShardsSoFar | None = None  # if the counts above are those of one shard
+    _harbors_sum: float = 0
+    _harbors_count: int = 0
     _evidence: JobEvidence = field(default_factory=JobEvidence)
 
     @classmethod
@@ -66,7 +68,7 @@ class Tally:
             harbor_version=plan.harbor_version,
         )
 
-    def add(self, task_id: str, scores: list[Score], *, written: bool) -> None:
+    def add(self, planned: PlannedTrial, scores: list[Score], *, written: bool) -> None:
         values = {score.name: score.value for score in scores}
         self.runs += 1
         self.runs_written += written
@@ -74,13 +76,16 @@ class Tally:
         if (reward := values.get(REWARD)) is not None:
             self.rewarded += 1
             self.reward_sum += reward
-        elif REWARD in values:
-            excluded = next(score for score in scores if score.name == REWARD)
-            self.invalid_reward_sum += excluded.metadata.get("value") or 0
+        if planned.reused:
+            self.reused += 1
+        elif reward is not None or harbor_counts_unscored(self.harbor_version):
+            invalid = (score.metadata.get("value") for score in scores if score.name == REWARD)
+            self._harbors_sum += reward or next(invalid, 0) or 0
+            self._harbors_count += 1
         harness_metadata = next(score.metadata for score in scores if score.name == INFRA_OK)
         self.causes[Cause(harness_metadata["cause"])] += 1
         self.config_fingerprint = harness_metadata["config_fingerprint"]
-        self._evidence.add(task_id, evidence_from_metadata(harness_metadata))
+        self._evidence.add(planned.task_id, evidence_from_metadata(harness_metadata))
 
     @property
     def reward_mean(self) -> float | None:
@@ -89,9 +94,9 @@ class Tally:
 
     @property
     def harbor_mean(self) -> float | None:
-        if self.reward_mean is None or not harbor_counts_unscored(self.harbor_version):
-            return self.reward_mean
-        return (self.reward_sum + self.invalid_reward_sum) / self.runs
+        if self.reward_mean is None or not self._harbors_count:
+            return None
+        return self._harbors_sum / self._harbors_count
 
     @property
     def fingerprint(self) -> str | None:
@@ -106,7 +111,13 @@ class Tally:
 
     @property
     def shown_harbor_mean(self) -> str | None:
-        """Only where it differs from ours."""
+        """Only where it differs from ours, or covers other trials."""
+        if self.reused:
+            own = "" if self.harbor_mean is None else f" of {self.harbor_mean:.3f}"
+            return (
+                f"{self.reused} of {self.runs} runs are reused trials, which Harbor's own "
+                f"mean{own} leaves out."
+            )
         if self.harbor_mean == self.reward_mean:
             return None
         return (
@@ -130,6 +141,7 @@ class Tally:
             "link": self.link,
             "runs": self.runs,
             "runs_written": self.runs_written,
+            "runs_reused": self.reused,
             "gated": self.gated,
             "reward_mean": self.reward_mean,
             "harbor_mean": self.harbor_mean,

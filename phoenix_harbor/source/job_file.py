@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from phoenix_harbor.config.options import SECRECY
 from phoenix_harbor.errors import BadInput
-from phoenix_harbor.model.records import JobFile, Json
+from phoenix_harbor.model.records import JobFile, Json, Reuse
 from phoenix_harbor.output.files import replace_json
 from phoenix_harbor.secrets.marks import Unmasked
 from phoenix_harbor.secrets.masker import Masker
@@ -43,4 +43,13 @@ def write_job_file(job_folder: Path, job_file: JobFile, masker: Masker) -> None:
     # Masked, these would no longer find the secrets.
     content["env_files"] = Unmasked(job_file.env_files)
     content["options"] |= {k: Unmasked(v) for k, v in job_file.options.items() if k in SECRECY}
+    if content.pop("diff") and job_file.diff:
+        reused = list(map(_findable, job_file.diff.reused))
+        content["diff"] = {"started": Unmasked(job_file.diff.started), "reused": reused}
     replace_json(job_folder / FILE_NAME, content, masker)
+
+
+def _findable(reuse: Reuse) -> Json:
+    """Only the task's address is masked, which may hold a password."""
+    task = {key: one if key == "git_url" else Unmasked(one) for key, one in reuse.task.items()}
+    return {key: Unmasked(one) for key, one in asdict(reuse).items()} | {"task": task}

@@ -206,14 +206,15 @@ def test_broken_trials_and_jobs_are_named_and_the_rest_recorded(simulator, inges
     (job.trial("a").folder / "result.json").write_text('{"id": ')
     (job.folder / "result.json").write_text("")
     derived = simulator.play_sync(TWO)
-    edit(derived.folder / "config.json", lambda c: c.update(source_jobs=[{"action": "diff"}]))
+    gone = [{"action": "diff", "type": "local", "path": "/jobs/gone"}]
+    edit(derived.folder / "config.json", lambda c: c.update(source_jobs=gone))
 
     code, report = ingest(job.folder.parent)
 
     reasons = {row["path"]: row["reason"] for row in report["skipped"]}
     assert (code, len(reasons), fake_phoenix.scores()) == (2, 2, [("b", 0.5)])
     assert "not valid JSON" in reasons[str(job.trial("a").folder)]
-    assert "diff job" in reasons[str(derived.folder)]
+    assert "could not be read in gone" in reasons[str(derived.folder)]
     assert fake_phoenix.experiments[0].metadata["harbor_job_id"] == job_id
 
 

@@ -196,12 +196,6 @@ def test_two_direct_tasks_with_one_id_are_refused(record, simulator, fake_phoeni
     assert fake_phoenix.requests == []
 
 
-def test_a_diff_job_is_refused(record, simulator):
-    original = simulator.play_sync(Scenario(tasks=["a"]))
-
-    assert "diff job" in record.refusal(Scenario(tasks=["a", "b"], diff_against=[original.folder]))
-
-
 def test_jobs_that_start_together_share_the_dataset(record, fake_phoenix, tmp_path):
     def run(task):
         with Simulator(tmp_path / task) as simulator:

@@ -25,24 +25,13 @@ def regrade_of(*sources, name="again", **rest):
     return Scenario(
         name=name,
         tasks=[STRICTER, SOURCE.tasks[1]],
-        trials=[Trial("a", [Finish(0)])],
         regrade_of=[source.folder for source in sources],
-        **{"config": {"agents": [{"name": "oracle"}], "timeout_multiplier": 2}} | rest,
+        **{
+            "config": {"agents": [{"name": "oracle"}], "timeout_multiplier": 2},
+            "trials": [Trial("a", [Finish(0)])],
+        }
+        | rest,
     )
-
-
-@pytest.fixture(params=["live", "ingested"])
-def recorded(request, record, simulator, ingest):
-    def live(scenario, **options):
-        return record(scenario, **options)
-
-    def ingested(scenario, **options):
-        job = simulator.play_sync(scenario)
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        assert ingest(job.folder, *flags)[0] == 0
-        return job
-
-    return live if request.param == "live" else ingested
 
 
 def test_new_scores_a_link_and_no_second_cost(recorded, fake_phoenix, ingest):
@@ -110,7 +99,38 @@ def test_a_folder_with_both_counts_each_attempt_once(simulator):
     for answer in (pooled, apart):
         costs = [{row["task"]: row["cost_usd"] for row in one["tasks"]} for one in (answer, alone)]
         assert costs[0] == costs[1]
-    assert ask("history", simulator.jobs_folder)["jobs"][1]["job"] == "again"
+
+
+def test_history_takes_a_regrades_fall_as_exact(simulator):
+    source = simulator.play_sync(SOURCE)
+    simulator.play_sync(replace(SOURCE, name="repeat"))
+    simulator.play_sync(regrade_of(source))
+    last = simulator.play_sync(regrade_of(source, name="lenient", trials=[]))
+    simulator.play_sync(regrade_of(last, name="strict"))
+
+    [found] = ask("history", simulator.jobs_folder)["breaks"]
+
+    assert (found["good"]["job"], found["bad"]["job"]) == ("lenient", "strict")
+    assert (found["ci"], found["broken_tasks"]) == ([-0.5, -0.5], ["a"])
+
+
+def test_a_regrade_of_a_regrade_has_the_first_jobs_attempts(recorded, simulator, fake_phoenix):
+    source = recorded(SOURCE)
+    third = recorded(regrade_of(recorded(regrade_of(source, trials=[])), name="third"))
+
+    first, _, last = fake_phoenix.experiments
+    links = {run.evaluations["infra_ok"].metadata["source_trace"] for run in last.runs}
+    assert {link.rpartition("/")[2] for link in links} == {run.trace_id for run in first.runs}
+    for sides in ((source.folder, third.folder), (first.id, last.id)):
+        assert ask("compare", *sides, "--endpoint", fake_phoenix.url)["ci"] == [-0.5, -0.5]
+    pool = ask("compare", simulator.jobs_folder, source.folder)
+    assert pool["a"]["total_cost_usd"] == pool["b"]["total_cost_usd"] > 0
+
+
+def test_the_attempts_in_a_regrades_config_mean_nothing(recorded, simulator, fake_phoenix):
+    recorded(regrade_of(simulator.play_sync(SOURCE), repetitions=5))
+
+    assert [(one.repetitions, len(one.runs)) for one in fake_phoenix.experiments] == [(2, 4)]
 
 
 def test_another_jobs_attempts_are_not_the_same(simulator):

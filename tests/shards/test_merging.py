@@ -18,6 +18,7 @@ from phoenix_harbor_fakes.simulator import (
     Task,
     Trial,
 )
+from tests.analysis.command import ask
 from tests.shards.sharding import IN_ORDER, check_whole
 
 
@@ -28,6 +29,20 @@ def play(simulator):
 
 def sizes(fake):
     return [(len(e.examples), e.repetitions, len(e.runs)) for e in fake.experiments]
+
+
+def test_an_analysis_counts_merged_trials_once(play, ingest, fake_phoenix):
+    one, two, three = (play(name=name).folder for name in ("one", "two", "three"))
+    for words in ([one, two, three], ["--merge", one, two]):
+        assert ingest(*words)[0] == 0
+    dataset, phoenix = fake_phoenix.datasets[0].name, ("--endpoint", fake_phoenix.url)
+
+    assert sorted(job["trials"] for job in ask("history", dataset, *phoenix)["jobs"]) == [2, 4]
+
+    assert ingest("--merge", two, three)[0] == 0
+    assert len(ask("report", dataset, *phoenix)["trials"]) == 6
+    overlapping = ask("compare", *(e.id for e in fake_phoenix.experiments[-2:]), *phoenix)
+    assert "2 attempt(s) are in both A and B" in overlapping["notes"][0]
 
 
 def test_passes_become_repetitions_and_a_repeat_adds_nothing(play, ingest, fake_phoenix, tmp_path):

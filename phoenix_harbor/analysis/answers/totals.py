@@ -26,7 +26,8 @@ class Totals:
     not_run: list[ExceptionCount]  # what stopped its trials, if most of them never really ran
     cost_usd: float | None  # None: no trial has a figure
     trials_with_cost: int
-    regraded: int  # trials that grade another trial's attempt again
+    paid_elsewhere: int  # trials whose attempts another job made
+    reused: int  # by a diff
 
     @property
     def trials_not_run(self) -> int:

@@ -130,9 +130,8 @@ async def _entries(phoenix: PhoenixReader, ids: Sequence[str]) -> list[_Entry]:
         experiments, labels = await asyncio.gather(
             phoenix.experiments(dataset_id), phoenix.labels(dataset_id)
         )
-        entries += [
-            _Entry(one, described(one, phoenix.url), *labels[one.id])
-            for one in reversed(experiments)
-            if is_harbors(one) and one.id in labels
-        ]
+        for one in reversed(experiments):
+            if is_harbors(one) and one.id in labels:
+                job, (name, a_runs_start) = described(one, phoenix.url), labels[one.id]
+                entries.append(_Entry(one, job, name, job.began or a_runs_start))
     return entries

@@ -15,14 +15,14 @@ from phoenix_harbor.analysis.results import (
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.mapping import FORMAT, FORMAT_KEY
 from phoenix_harbor.mapping.diagnoses import stored_diagnosis, stored_flags
-from phoenix_harbor.mapping.experiments import BEGUN_BY_A_GATE
+from phoenix_harbor.mapping.experiments import BEGUN_BY_A_GATE, DIFF_STARTED, MERGED_JOBS
 from phoenix_harbor.mapping.harness_metadata import (
     evidence_from_metadata,
     revision_from_metadata,
     setup_from_metadata,
 )
 from phoenix_harbor.mapping.rewards import INFRA_OK, VERIFIER_PREFIX
-from phoenix_harbor.mapping.runs import SOURCE_TRIAL_ID, TRIAL_ID
+from phoenix_harbor.mapping.runs import SOURCE_PROJECT, SOURCE_TRACE, SOURCE_TRIAL_ID, TRIAL_ID
 from phoenix_harbor.mapping.scores import WITHHELD_VALUE
 from phoenix_harbor.mapping.usage import TRAJECTORY_USAGE
 from phoenix_harbor.model import lenient
@@ -54,6 +54,8 @@ def described(experiment: Experiment, url: str) -> JobResults:
         harbor_version=lenient.text(metadata.get("harbor_version")),
         finished=experiment.missing_runs <= 0,
         gated=BEGUN_BY_A_GATE in metadata and experiment.missing_runs > 0,
+        merged=MERGED_JOBS in metadata,
+        began=lenient.instant(metadata.get(DIFF_STARTED)),
     )
 
 
@@ -84,8 +86,9 @@ def _add_run(
     infra = own.pop(INFRA_OK, Score(name=INFRA_OK, value=None))
     figures = _official_usage(run.output) | lenient.mapping(infra.metadata.get(TRAJECTORY_USAGE))
     figures |= infra.metadata
-    regrades = lenient.text(infra.metadata.get(SOURCE_TRIAL_ID))
-    figures |= {INFRA_OK: infra.value, SECONDS: None if regrades else run.time.seconds}
+    source = lenient.text(infra.metadata.get(SOURCE_TRIAL_ID))
+    is_regraded = source not in (None, infra.metadata.get(TRIAL_ID))
+    figures |= {INFRA_OK: infra.value, SECONDS: None if is_regraded else run.time.seconds}
     measures = {
         name: figures[name]
         for name in (INFRA_OK, *MEASURES, SECONDS)
@@ -112,7 +115,7 @@ def _add_run(
         labels=labels.get(task, {}),
         cost=lenient.amount((_official_usage(run.output) | infra.metadata).get(COST)),
         flags=stored_flags(infra),
-        trace=traces._replace(id=run.trace_id) if run.trace_id else None,
+        trace=_trace_of_the_work(traces, run.trace_id, infra.metadata),
     )
     job.trials.append(
         TrialOutcome(
@@ -125,12 +128,20 @@ def _add_run(
             exception=error["type"] if error else None,
             message=(error["message"] or "").strip() if error else "",
             facts=facts,
-            regrades=regrades,
+            source=source,
         )
     )
     job.evidence.add(task, evidence_from_metadata(infra.metadata))
     if "harness" in infra.metadata:
         job.revisions[task] = revision_from_metadata(infra.metadata)
+
+
+def _trace_of_the_work(own: StoredTrace, trace_id: str | None, told: Json) -> StoredTrace | None:
+    """A regraded or reused run's own trace does not show what the agent did."""
+    link, project = (lenient.text(told.get(key)) for key in (SOURCE_TRACE, SOURCE_PROJECT))
+    if link and project:
+        return StoredTrace(own.endpoint, project, link.rpartition("/")[2])
+    return own._replace(id=trace_id) if trace_id else None
 
 
 def _official_usage(output: object) -> Json:

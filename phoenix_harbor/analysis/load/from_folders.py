@@ -29,6 +29,7 @@ from phoenix_harbor.source.folder.job_folder import JobFolder
 from phoenix_harbor.source.harness.config_file import configured_agents
 from phoenix_harbor.source.tasks.labels import read_labels
 from phoenix_harbor.source.tasks.saved_tasks import SavedTask, TaskFolders, with_content
+from phoenix_harbor.source.trial_result import read_trial
 from phoenix_harbor.trajectories.logs import TrialLogs, read_logs
 
 
@@ -104,8 +105,9 @@ def _results(
         # Trials that were kept without their job's files cannot say whether more were planned.
         finished=job.finished or not (job.result or job.unfinished),
         gated=plan.gated,
+        began=lenient.instant(plan.diff_started),
         harbor_version=plan.harbor_version,
-        warnings=[f"A trial is left out. {reason}" for _, reason in job.broken] + job.masking_gaps,
+        warnings=[f"A trial is left out. {reason}" for _, reason in job.broken] + job.caveats,
         resumable=bool(job.config),
         has_job_file=bool(job.job_file.trials or job.job_file.setups),
         read_grader=partial(_grader, saved_tasks, plan.folder),
@@ -120,9 +122,10 @@ def _results(
     task_folders = TaskFolders(plan.folder)
     for planned in plan.trials:
         if planned.agent_digest == agent.digest:
-            trial, task = trials[planned.folder], tasks[planned.task_id]
+            trial = read_trial(planned.folder) if planned.reused else trials[planned.folder]
+            trial, task = trial.as_planned(planned), tasks[planned.task_id]
             logs = read_logs(trial) if trajectories else None
-            location = lenient.mapping(trial.config.get("task"))
+            location = job.reused_tasks.get(trial.id) or lenient.mapping(trial.config.get("task"))
             if causes and task.id not in labels:
                 labels[task.id] = read_labels(location, task_folders)
             results.trials.append(outcome_of(trial, task.id, logs, labels.get(task.id)))
@@ -144,7 +147,7 @@ def outcome_of(
     if labels is not None:
         facts = TrialFacts(trial.name, diagnose(trial), labels, facts.cost, folder)
     measures = {INFRA_OK: float(not failures), SECONDS: trial.time.seconds, **trial.usage}
-    if trial.source_trial_id:
+    if trial.source_trial_id and not trial.reused:
         del measures[SECONDS]  # only the verifier's
     if logs and (tool_calls := logs.tool_call_count) is not None:
         measures |= logs.reported_usage
@@ -159,7 +162,7 @@ def outcome_of(
         exception=failures[0].type if failures else None,
         message=failures[0].message.strip() if failures else "",
         facts=facts,
-        regrades=trial.source_trial_id,
+        source=trial.source_trial_id,
     )
 
 

@@ -10,7 +10,7 @@ from phoenix_harbor.analysis.overview.entrants import Entrant, count_causes, ent
 from phoenix_harbor.analysis.overview.leaderboard import leaderboard, shared_k
 from phoenix_harbor.analysis.overview.reruns import reruns
 from phoenix_harbor.analysis.overview.trial_table import trial_table
-from phoenix_harbor.analysis.results import Inspect, JobResults, listed
+from phoenix_harbor.analysis.results import Inspect, JobResults, borrowed_attempts, listed
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.mapping.rewards import REWARD
 
@@ -106,4 +106,6 @@ def _notes(entrants: Sequence[Entrant], metric: str) -> Iterator[str]:
                 f"{name} pools jobs with {len(harnesses)} different configurations. "
                 "To rank them apart, give each job as an argument of its own."
             )
+        if len({part.job_id for part in job.parts}) < 2 and (borrowed := borrowed_attempts(job)):
+            yield f"{name} {borrowed}. Its cost includes what another job spent on them."
         yield from (f"{job.job_name}: {warning}" for warning in job.warnings)

@@ -79,6 +79,6 @@ def total_cost(trials: Iterable[TrialOutcome]) -> float | None:
 
 
 def median_seconds(trials: Iterable[TrialOutcome]) -> float | None:
-    """None for regrades, which do not say how long their attempts took."""
+    """None for regraded trials, which do not say how long their attempts took."""
     seconds = [trial.measures[SECONDS] for trial in trials if SECONDS in trial.measures]
     return median(seconds) if seconds else None

@@ -33,7 +33,8 @@ def leaderboard(
     reasons = {one.name: _why_unranked(one.job, scores[one.name], suite) for one in entrants}
     rows.sort(key=lambda row: (bool(reasons[row[0].name]), -(row[1].score or 0), row[0].name))
     ranked = [entry for one, entry in rows if not reasons[one.name]]
-    standings, frontier = _standings(ranked, scores), _frontier(ranked)
+    jobs = {one.name: one.job for one in entrants}
+    standings, frontier = _standings(ranked, scores, jobs, metric), _frontier(ranked)
     return [
         (
             one,
@@ -143,11 +144,19 @@ def _caveat(job: JobResults, scores: Samples, suite: frozenset[str]) -> str | No
 
 
 def _standings(
-    ranked: Sequence[Entry], scores: dict[str, dict[str, list[float]]]
+    ranked: Sequence[Entry],
+    scores: dict[str, dict[str, list[float]]],
+    jobs: dict[str, JobResults],
+    metric: str,
 ) -> list[Standing]:
+    borrowers = {name for name, job in jobs.items() if job.borrows}
     tied: list[list[int]] = [[] for _ in ranked]
     for (high, better), (low, worse) in combinations(enumerate(ranked), 2):
-        if not _is_better(better, worse, scores[better.name], scores[worse.name]):
+        if borrowers & {better.name, worse.name}:
+            is_better = _is_better_with_overlap(jobs[better.name], jobs[worse.name], metric)
+        else:
+            is_better = _is_better(better, worse, scores[better.name], scores[worse.name])
+        if not is_better:
             tied[high].append(low)
             tied[low].append(high)
     return [
@@ -169,6 +178,13 @@ def _is_better(better: Entry, worse: Entry, ours: Samples, theirs: Samples) -> b
         if better.ci[0] - worse.ci[1] > widest / 2:
             return True
     found = paired_difference(theirs, ours)
+    return found is not None and found.rose()
+
+
+def _is_better_with_overlap(better: JobResults, worse: JobResults, metric: str) -> bool:
+    from phoenix_harbor.analysis.shared_attempts import rewards_of  # likewise
+
+    found = rewards_of(worse, better, metric).difference()
     return found is not None and found.rose()
 
 

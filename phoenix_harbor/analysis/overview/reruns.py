@@ -35,7 +35,10 @@ def reruns(results: Iterable[JobResults]) -> list[Rerun]:
 
 def _rerun(parts: Sequence[JobResults]) -> Rerun | None:
     job = parts[0]
-    trials = {trial.id: trial for part in parts for trial in part.trials}.values()
+    # A resume cannot run a reused trial again, since that is in another job's folder.
+    trials = {
+        trial.id: trial for part in parts for trial in part.trials if not trial.reused
+    }.values()
     if not (wanted := list(filter(_is_worth_rerunning, trials))):
         return None
     kept = {trial.exception for trial in trials if not _is_worth_rerunning(trial)}

@@ -54,4 +54,5 @@ def totals_json(job: Totals) -> Json:
         "did_not_run": bool(job.not_run),
         "total_cost_usd": job.cost_usd,
         "trials_with_cost": job.trials_with_cost,
+        "trials_reused": job.reused,
     }

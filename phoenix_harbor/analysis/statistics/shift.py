@@ -1,8 +1,8 @@
 """Whether the score moved between two jobs. `compare`, `history` and `bisect` all ask this."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from phoenix_harbor.analysis.statistics.broken import broken_tasks
 from phoenix_harbor.analysis.statistics.difference import (
     ALPHA,
     BROKEN_ALPHA,
@@ -10,7 +10,7 @@ from phoenix_harbor.analysis.statistics.difference import (
     Graded,
     scored,
 )
-from phoenix_harbor.analysis.statistics.paired import paired_difference
+from phoenix_harbor.analysis.statistics.overlap import Sides
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,13 +25,12 @@ class Shift:
     with_unscored: Difference | None = None
 
 
-def shift_between(before: Graded, after: Graded, share: float = 1) -> Shift | None:
+def shift_between(sides: Sides, share: float = 1) -> Shift | None:
     """None if no task has a score in both. `share` is this look's part of the error rate."""
-    old, new = scored(before), scored(after)
-    score = paired_difference(old, new)
+    before, after, score = sides.before, sides.after, sides.difference()
     if score is None:
         return None
-    broken = broken_tasks(old, new, BROKEN_ALPHA * share)
+    broken = sides.broken(BROKEN_ALPHA * share)
     fell = score.fell(ALPHA * share) or (bool(broken) and score.delta < 0)
     rose = score.rose(ALPHA * share)
     tasks = [task for task in before.keys() & after.keys() if before[task] and after[task]]
@@ -40,8 +39,8 @@ def shift_between(before: Graded, after: Graded, share: float = 1) -> Shift | No
     )
     # The job that looks better may only have crashed where the other one failed.
     if (score.delta < 0 and lost_before > lost_after) or (rose and lost_after > lost_before):
-        worst = min(0, *(min(values) for side in (old, new) for values in side.values()))
-        filled = shift_between(_filled(before, worst), _filled(after, worst), share)
+        worst = min(0, *(min(v) for side in (before, after) for v in scored(side).values()))
+        filled = shift_between(sides.mapped(lambda graded: _filled(graded, worst)), share)
         assert filled
         holds = filled.rose if rose else filled.fell if fell else filled.score.delta < 0
         if not holds:
@@ -52,8 +51,8 @@ def shift_between(before: Graded, after: Graded, share: float = 1) -> Shift | No
     return Shift(score=score, broken=broken, fell=fell, rose=rose)
 
 
-def is_worse(before: Graded, after: Graded) -> bool:
-    found = shift_between(before, after)
+def is_worse(before: Graded, after: Graded, shared: Mapping[str, int] | None = None) -> bool:
+    found = shift_between(Sides(before, after, shared or {}))
     return found is not None and found.fell
 
 

@@ -60,7 +60,7 @@ class TrialSpans:
                 parent = self._step(place, index + 1, logs, root, clock)
                 yield parent
                 clock = parent.end
-            # A regrade's model calls are in its source's trace. Here they would be priced again.
+            # Those model calls are in the source's trace. Here they would be priced again.
             if not trial.source_trial_id:
                 yield from self._agents(context, place, logs, parent, clock)
             yield from self._verifier(place, logs, parent)

@@ -54,6 +54,14 @@ class FolderTasks:
         self.by_key[key] = SavedTask(known, location)
         return key
 
+    def add_reused(self, trial: Trial, locked: Json) -> TaskKey:
+        """The trial may have run on an earlier patch of the task, so it tells only the name."""
+        task = from_lock(locked)
+        key = task.known.source, task.known.id
+        task = self.by_key.get(key, task)
+        self.by_key[key] = replace(task, known=replace(task.known, name=trial.task_name))
+        return key
+
     def expect_that_of(self, trial_folder: Path) -> None:
         """An experiment's tasks are fixed at its creation, and this trial may be mended later."""
         with suppress(BadInput):

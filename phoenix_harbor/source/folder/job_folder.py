@@ -1,16 +1,20 @@
 """A job's folder as plans, one for each dataset. What the folder does not hold stays unknown."""
 
+from __future__ import annotations
+
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from phoenix_harbor.config.settings import Settings
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.model import lenient
 from phoenix_harbor.model.records import (
+    DiffNotes,
     HarnessSetup,
     JobFile,
     Json,
@@ -26,7 +30,6 @@ from phoenix_harbor.secrets.known_values import secrets_in
 from phoenix_harbor.source.folder.discovery import FoundJob
 from phoenix_harbor.source.folder.folder_agents import AgentSeen, FolderAgents
 from phoenix_harbor.source.folder.folder_tasks import FolderTasks, TaskKey
-from phoenix_harbor.source.folder.regrade_sources import RegradeSources
 from phoenix_harbor.source.gate_file import is_gated
 from phoenix_harbor.source.harness.instructions import InstructionFinder
 from phoenix_harbor.source.harness.setups import UsualSettings, past_setups
@@ -34,6 +37,9 @@ from phoenix_harbor.source.job_file import read_job_file
 from phoenix_harbor.source.json_files import read_object, read_optional, trial_lock
 from phoenix_harbor.source.tasks import grouping, saved_tasks
 from phoenix_harbor.source.trial_result import read_trial, trial_of
+
+if TYPE_CHECKING:
+    from phoenix_harbor.source.derived.source_jobs import SourceJobs
 
 
 @dataclass(slots=True)
@@ -44,9 +50,10 @@ class JobFolder:
     warnings: list[str] = field(default_factory=list)
     unfinished: list[Path] = field(default_factory=list)
     broken: list[tuple[Path, str]] = field(default_factory=list)
-    masking_gaps: list[str] = field(default_factory=list)  # those warnings that are about secrets
-    regraded_by: tuple[Path, ...] = ()  # the jobs for which it was opened as a source
-    result_count: int = 0
+    caveats: list[str] = field(default_factory=list)  # those warnings that bear on an analysis
+    source_of: tuple[Path, ...] = ()  # the jobs for which it was opened as a source
+    result_count: int = 0  # a diff's reused trials aside, as in Harbor's total
+    reused_tasks: dict[str, Json] = field(default_factory=dict)  # where they are, by trial id
     config: Json = field(init=False)
     result: Json = field(init=False)
     lock: Json = field(init=False)
@@ -54,18 +61,24 @@ class JobFolder:
     name: str = field(init=False)
     job_file: JobFile = field(init=False)
     shard: Shard | None = field(init=False)
-    sources: RegradeSources = field(init=False)
+    sources: SourceJobs | None = None  # of a regrade or a diff
 
     def __post_init__(self) -> None:
         self.config, self.result, self.lock = map(self._own_file, ("config", "result", "lock"))
-        grouping.require_no_diff(self.config)
         self.id = lenient.text(self.result.get("id")) or ""
         self.name = lenient.text(self.config.get("job_name")) or self.found.folder.resolve().name
         self.shard = shard_of(self.config or self._a_trials_config())
         if not self.id:
             self._identify_by_trials()
-        self.sources = regrade_sources(self.config, self.found.folder, self.regraded_by)
-        self.job_file = self.sources.inherited_by(read_job_file(self.found.folder, self.id))
+        self.job_file = read_job_file(self.found.folder, self.id)
+        if self.config.get("source_jobs"):
+            self.sources = open_sources(self.config, self.found.folder, self.source_of)
+            self.job_file = self.sources.inherited_by(self.job_file)
+        elif self.job_file.diff:
+            raise BadInput(
+                f"{self.found.folder} is a diff, and its config.json no longer names the jobs "
+                "whose trials it reuses."
+            )
 
     @property
     def has_ended(self) -> bool:
@@ -100,8 +113,13 @@ class JobFolder:
 
         `recorded_as` has the names of the datasets in which Phoenix has this job already.
         """
-        self.sources.read_trials(settings)
+        self.caveats = []
         contents = _Contents(self, read_tasks)
+        if sources := self.sources:
+            sources.read_trials(settings)
+            # Harbor takes from a source only the trials that have a folder in it.
+            if sources.is_diff and not self.source_of:
+                contents.add_reused(sources, self.job_file.diff or self._inferred_reuse(sources))
         for folder in self.found.trial_folders():
             try:
                 result = f"{folder}/result.json"
@@ -115,7 +133,20 @@ class JobFolder:
             except (BadInput, OSError) as error:
                 self.broken.append((folder, str(error)))
             contents.tasks.expect_that_of(folder)
-        return contents.plans(settings, recorded_as)
+        plans = contents.plans(settings, recorded_as)
+        self.warnings += self.caveats
+        return plans
+
+    def _inferred_reuse(self, sources: SourceJobs) -> DiffNotes:
+        try:
+            from phoenix_harbor.source.derived.inferred_reuse import inferred_reuse
+        except ImportError:
+            raise BadInput(
+                f"{self.found.folder} is a diff that ran without the plugin. It takes a Harbor "
+                "from 0.24 to 0.26 to tell which trials it reused."
+            ) from None
+        folder = self.found.folder
+        return inferred_reuse(self.config, self.lock, folder, sources, self.caveats.append)
 
     def _own_file(self, name: str) -> Json:
         if self.found.orphan_trials:
@@ -148,14 +179,14 @@ class JobFolder:
             self.name = lenient.text(self.config.get("job_name")) or job_name
 
 
-def regrade_sources(
-    config: Json, folder: Path, regraded_by: tuple[Path, ...] = ()
-) -> RegradeSources:
-    chain = (*regraded_by, folder.resolve())
-    if chain[-1] in regraded_by:
+def open_sources(config: Json, folder: Path, source_of: tuple[Path, ...] = ()) -> SourceJobs:
+    from phoenix_harbor.source.derived.source_jobs import SourceJobs
+
+    chain = (*source_of, folder.resolve())
+    if chain[-1] in source_of:
         raise BadInput(f"{folder} is named as a source of its own source job.")
-    return RegradeSources(
-        config, folder, lambda source: JobFolder(FoundJob(source, started=""), regraded_by=chain)
+    return SourceJobs(
+        config, folder, lambda source: JobFolder(FoundJob(source, started=""), source_of=chain)
     )
 
 
@@ -167,10 +198,12 @@ class _Contents:
         self._read_tasks = read_tasks
         self._locked = lenient.mappings(job.lock.get("trials"))
         self.tasks = FolderTasks(job.id, job.config, self._locked)
-        # A regrade runs no agent, and its config has only Harbor's default one.
-        self._agents = FolderAgents({} if job.sources.jobs else job.config, job.job_file)
+        # A regrade runs no agent, so the agents and attempts in its config mean nothing.
+        self._agents_config = {} if job.sources and not job.sources.is_diff else job.config
+        self._agents = FolderAgents(self._agents_config, job.job_file)
+        self._diff_started: str | None = None
         self._planned: dict[str, tuple[TaskKey, PlannedTrial]] = {}
-        self._secrets = {*secrets_in(job.config), *job.sources.secrets}
+        self._secrets = set(secrets_in(job.config))
         self._strangers = 0
         self._agent_of: dict[str, AgentSeen] = {}  # by trial id
         self._usual = UsualSettings()
@@ -178,10 +211,10 @@ class _Contents:
 
     def add(self, trial: Trial) -> None:
         job, origin = self._job, None
-        if job.sources.jobs:
+        if trial.config.get("source_trial"):
+            if not job.sources:
+                raise BadInput(f"{trial.folder} regrades a trial, but its job names no source.")
             origin = job.sources.origin(trial.name, trial.source_trial_id, job.job_file)
-        elif trial.config.get("source_trial"):
-            raise BadInput(f"{trial.folder} regrades another trial, but is not in a regrade job.")
         if trial.id in self._planned:
             twin = self._planned[trial.id][1].folder.name
             self._job.warnings.append(f"{trial.folder.name} is a copy of {twin} and counts once.")
@@ -203,8 +236,21 @@ class _Contents:
                 trial_id=trial.id,
                 started_at=trial.time.start,
                 repetition=origin.repetition if origin else None,
+                source_trial_id=origin.trial_id if origin else None,
             ),
         )
+
+    def add_reused(self, sources: SourceJobs, notes: DiffNotes) -> None:
+        self._diff_started = notes.started
+        configured = lenient.mappings(self._job.config.get("agents"))
+        for reuse, trial in sources.read_reused(notes.reused):
+            key = self.tasks.add_reused(trial, reuse.task)
+            # The source's config may have other paths for the same agent.
+            config = trial.config | {"agent": configured[reuse.agent]}
+            self._agent_of[trial.id] = self._agents.add(replace(trial, config=config))
+            self._job.reused_tasks[trial.id] = self.tasks.by_key[key].location
+            self._first_steps[key] = trial.stages[0].step
+            self._planned[trial.id] = key, sources.plan_reused(trial, key[1], agent_digest="")
 
     def plans(self, settings: Settings, recorded_as: Sequence[str]) -> list[Plan]:
         job = self._job
@@ -214,16 +260,14 @@ class _Contents:
                 "and their metadata keeps their own job id."
             )
         job.warnings += self._agents.settle(job_has_ended=job.has_ended)
-        # Also those of a regrade's agents that have no trial yet.
-        self._agents.by_digest = job.sources.agents | self._agents.by_digest
+        if job.sources:
+            # Also those of a regrade's agents that have no trial yet.
+            self._agents.by_digest = job.sources.agents | self._agents.by_digest
+            self._secrets |= job.sources.secrets
         self._secrets |= self._agents.secrets
         users, agents = settings.users_rules, self._agents.by_digest.values()
         self._secrets.update(users.secrets_in([job.config, *(agent.config for agent in agents)]))
-        job.masking_gaps = []
-        self._secrets.update(
-            EnvFiles(job.job_file.env_files).secrets(users, job.masking_gaps.append)
-        )
-        job.warnings += job.masking_gaps
+        self._secrets.update(EnvFiles(job.job_file.env_files).secrets(users, job.caveats.append))
         if not self._planned:
             return []
         known = self._setups(settings)
@@ -231,11 +275,13 @@ class _Contents:
         for key in self.tasks.by_key:
             by_source[key[0]].append(key)
         plans = [self._plan(keys, known) for keys in by_source.values()]
+        if job.sources:
+            job.caveats += job.sources.caveats([t for plan in plans for t in plan.trials], known)
         return grouping.arranged(plans, settings.dataset, recorded_as)
 
     def _setups(self, settings: Settings) -> dict[str, HarnessSetup]:
         job, agents = self._job, self._agents.by_digest
-        known = job.sources.setups | job.job_file.setups
+        known = (job.sources.setups if job.sources else {}) | job.job_file.setups
         if agents.keys() <= known.keys():
             return known
         trials = list(self._agents.first_trials.values())
@@ -244,11 +290,12 @@ class _Contents:
             {digest: agent.config for digest, agent in agents.items()},
             settings,
             folder=job.found.folder,
-            trial_locks=self._locked or (trial_lock(trial.folder) for trial in trials),
+            # An agent of a diff may have only reused trials, which the job's lock lacks.
+            trial_locks=self._locked
+            + [trial_lock(t.folder) for t in trials if self._diff_started or not self._locked],
             usual={seen.agent.digest: self._usual.of(seen) for seen in {*self._agent_of.values()}},
-            started=min(
-                planned.started_at for _, planned in self._planned.values() if planned.started_at
-            ),
+            started=lenient.instant(self._diff_started)
+            or min(one.started_at for _, one in self._planned.values() if one.started_at),
         )
         return found | known
 
@@ -287,12 +334,13 @@ class _Contents:
             # Harbor starts trials in the order of its plan.
             trials=tuple(sorted(trials, key=lambda planned: (planned.started_at, planned.name))),
             repetitions=max(
-                int(lenient.amount(job.config.get("n_attempts")) or 1),
+                int(lenient.amount(self._agents_config.get("n_attempts")) or 1),
                 most_attempts(trials),
-                job.sources.repetitions,
+                job.sources.repetitions if job.sources else 1,
             ),
             secrets=frozenset(self._secrets),
             has_every_trial=not job.found.orphan_trials,
             gated=is_gated(job.found.folder, trials=job.result_count, planned=job.planned_trials),
-            source_jobs=job.sources.jobs,
+            source_jobs=job.sources.jobs if job.sources else (),
+            diff_started=self._diff_started,
         )

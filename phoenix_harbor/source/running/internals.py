@@ -18,6 +18,7 @@ OF_EVERY_JOB = (
 # Without these, a job is still recorded, but LangGraph gets no span writer.
 TO_REACH_A_SANDBOX = ("_trial_queue._setup_hooks",)
 OF_A_LANGGRAPH_TRIAL = ("agent._REMOTE_VENV_DIR", "agent_environment.exec")
+OF_A_DIFF = ("_source_job_dirs",)
 OF_A_STEERED_JOB = (
     "_remaining_trial_configs",
     "_run_trials_with_queue",

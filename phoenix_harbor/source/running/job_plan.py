@@ -1,11 +1,13 @@
 """A running Harbor job as plans."""
 
+from __future__ import annotations
+
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from importlib.metadata import version
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harbor.job import Job
 from harbor.models.trial.config import AgentConfig
@@ -26,11 +28,13 @@ from phoenix_harbor.model.records import (
 from phoenix_harbor.model.shards import shard_of
 from phoenix_harbor.secrets.known_values import secrets_in
 from phoenix_harbor.source.agents import agent_of, import_path_of
-from phoenix_harbor.source.folder.regrade_sources import RegradeSources
 from phoenix_harbor.source.gate_file import is_gated
 from phoenix_harbor.source.harness import setups
 from phoenix_harbor.source.json_files import read_optional
 from phoenix_harbor.source.running.job_tasks import JobTasks
+
+if TYPE_CHECKING:
+    from phoenix_harbor.source.derived.source_jobs import SourceJobs
 
 
 def saved_config(job: Job) -> Json:
@@ -40,29 +44,37 @@ def saved_config(job: Job) -> Json:
 
 def plans_of(
     job: Job,
+    config: Json,
     settings: Settings,
     job_file: JobFile,
     warn: Callable[[str], None],
-    sources: RegradeSources | None = None,
+    sources: SourceJobs | None = None,
 ) -> list[Plan]:
     """One for each source of tasks. `grouping.arranged` turns them into one for each dataset.
 
-    `sources` is given for a regrade.
+    `config` is the job's `saved_config`, and `sources` is given for a regrade or a diff.
     """
-    config = saved_config(job)
     tasks = JobTasks(job, config, warn)
     unmasked = _unmasked(job.config)
     secrets = {*secrets_in(unmasked), *settings.users_rules.secrets_in(unmasked), *tasks.secrets}
-    configured = [] if sources else _agents(job.config.agents, job_file)
     if sources:
         sources.read_trials(settings)
         secrets |= sources.secrets
+    if sources and not sources.is_diff:
+        configured = []
         agents, known_setups = sources.agents, sources.setups | job_file.setups
     else:
+        configured = _agents(job.config.agents, job_file)
         agents = {agent.digest: agent for _, agent in configured}
         known_setups = _setups(job, config, configured, settings, job_file, warn)
     kept = {result.trial_name: result for result in job._existing_trial_results}
     trials: dict[str | None, list[PlannedTrial]] = defaultdict(list)
+    if sources and job_file.diff:
+        for reuse, found in sources.read_reused(job_file.diff.reused):
+            _, agent = configured[reuse.agent]
+            trials[reuse.task.get("source")].append(
+                sources.plan_reused(found, reuse.task["name"], agent.digest)
+            )
     for trial in job._trial_configs:
         name, origin = trial.trial_name, None
         if sources and trial.source_trial:
@@ -76,8 +88,12 @@ def plans_of(
                 agent_digest=known or _matching(configured, trial.agent).digest,
                 trial_id=str(kept[name].id) if name in kept else None,
                 repetition=origin.repetition if origin else None,
+                source_trial_id=origin.trial_id if origin else None,
             )
         )
+    if sources:
+        for caveat in sources.caveats([t for own in trials.values() for t in own], known_setups):
+            warn(caveat)
     gated = is_gated(job.job_dir, trials=len(kept), planned=len(job._trial_configs))
     return [
         Plan(
@@ -95,6 +111,7 @@ def plans_of(
             secrets=frozenset(secrets),
             gated=gated,
             source_jobs=sources.jobs if sources else (),
+            diff_started=job_file.diff.started if job_file.diff else None,
         )
         for source, collection in tasks.collections.items()
     ]

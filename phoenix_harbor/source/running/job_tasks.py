@@ -10,7 +10,7 @@ from harbor.models.trial.config import TaskConfig
 from harbor.tasks.client import TaskDownloadResult
 
 from phoenix_harbor.model import lenient
-from phoenix_harbor.model.records import Json, Task, TaskCollection
+from phoenix_harbor.model.records import Json, Task, TaskCollection, is_diff
 from phoenix_harbor.source.json_files import read_optional
 from phoenix_harbor.source.tasks import grouping, task_folder
 
@@ -21,7 +21,7 @@ class JobTasks:
     def __init__(self, job: Job, config: Json, warn: Callable[[str], None]) -> None:
         self.secrets: set[str] = set()
         self._job = job
-        self._is_regrade = bool(config.get("source_jobs"))
+        self._is_regrade = bool(config.get("source_jobs")) and not is_diff(config)
         chosen = job._task_configs
         if self._is_regrade:
             # Its trials keep the dataset names of those that they regrade.

@@ -18,7 +18,7 @@ from phoenix_harbor.config.settings import Settings
 from phoenix_harbor.errors import BadInput
 from phoenix_harbor.model.records import JobFile, Json, Plan
 from phoenix_harbor.source.running import internals
-from phoenix_harbor.source.running.job_plan import plans_of
+from phoenix_harbor.source.running.job_plan import plans_of, saved_config
 
 type TaskKey = tuple[str | None, str]  # source, id
 
@@ -66,7 +66,7 @@ async def resolve_job(document: Json, settings: Settings, warn: Callable[[str], 
     internals.require_internals(job, *internals.OF_EVERY_JOB)
     return WholeJob(
         document=document,
-        plans=plans_of(job, settings, JobFile(job_id=str(job.id)), warn),
+        plans=plans_of(job, saved_config(job), settings, JobFile(job_id=str(job.id)), warn),
         direct_tasks=[*map(_key, config.tasks)],
         dataset_tasks=[[*map(_key, tasks)] for tasks in by_dataset],
         pinned_refs=[one.ref if one.is_package() else None for one in config.datasets],

@@ -91,14 +91,3 @@ def require_distinct(task_ids: Iterable[str]) -> None:
             f"Several tasks have the id {repeated[0]!r}, and each example needs its own. "
             "Rename one task's folder, or record them in separate datasets."
         )
-
-
-def require_no_diff(job_config: Json) -> None:
-    if any(
-        one.get("action") != "regrade" for one in lenient.mappings(job_config.get("source_jobs"))
-    ):
-        raise BadInput(
-            "This is a diff job. It has no folder for the trials that it reuses, so its mean would "
-            "cover only the changed tasks. Record the original job, and run this one without the "
-            "plugin."
-        )

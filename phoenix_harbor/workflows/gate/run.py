@@ -45,6 +45,11 @@ def run_gate(
 ) -> GateAnswer:
     harness = _harness_of(request.config, reader)
     config = read_job_config(request.config)
+    if config.get("source_jobs"):
+        raise BadInput(
+            f"{request.config} is a regrade or a diff, and a gate needs new attempts. Take "
+            "source_jobs out of it, or run it with `harbor run` and use `phoenix-harbor compare`."
+        )
     name = request.name or config["job_name"]
     folder = Path(request.jobs_dir or config["jobs_dir"]) / name
     job = SteeredJob(folder, baseline, terms.metric, reader.masker)

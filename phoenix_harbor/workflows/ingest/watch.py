@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from phoenix_harbor.errors import BadInput, BadOption, Unavailable
+from phoenix_harbor.model.records import PlannedTrial
 from phoenix_harbor.recorder.folder_lock import sole_recorder
 from phoenix_harbor.source.folder.activity import Activity
 from phoenix_harbor.source.folder.discovery import FoundJob, find_jobs
@@ -19,7 +20,7 @@ async def watch(ingest: Ingest, path: Path, idle_seconds: float) -> None:
     """`idle_seconds` ends the wait for a job whose Harbor cannot be seen from this machine."""
     found = await _started_job(path)
     with sole_recorder(found.folder):
-        recorded: set[str | None] = set()
+        recorded: dict[str | None, PlannedTrial] = {}  # by trial id
         seen_running = False
         while not (job := JobFolder(found)).has_ended:
             began = time.monotonic()
@@ -40,9 +41,10 @@ async def watch(ingest: Ingest, path: Path, idle_seconds: float) -> None:
 
 
 async def _record_new_trials(
-    ingest: Ingest, job: JobFolder, activity: Activity, recorded: set[str | None]
+    ingest: Ingest, job: JobFolder, activity: Activity, recorded: dict[str | None, PlannedTrial]
 ) -> None:
-    if sum((f / "result.json").exists() for f in job.found.trial_folders()) <= len(recorded):
+    with_a_folder = sum(not planned.reused for planned in recorded.values())
+    if sum((f / "result.json").exists() for f in job.found.trial_folders()) <= with_a_folder:
         return
     openers = await ingest.openers(job, activity)
     trials = (planned for opener in openers for planned in opener.plan.trials)
@@ -52,7 +54,7 @@ async def _record_new_trials(
             for tally in recorder.tallies:
                 ingest.terminal.note(f"Recording {tally.name}: {tally.link}")
         failed = recorder.failures.by_trial
-        recorded.update(planned.trial_id for planned in new if planned not in failed)
+        recorded |= {planned.trial_id: planned for planned in new if planned not in failed}
 
 
 async def _started_job(path: Path) -> FoundJob:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from phoenix_harbor.config.connection import Connection
 from phoenix_harbor.config.settings import Settings
 from phoenix_harbor.mapping.experiments import recorded_dataset_names
-from phoenix_harbor.model.records import JobFile, Plan
+from phoenix_harbor.model.records import JobFile, Json, Plan
 from phoenix_harbor.model.shards import shard_of
 from phoenix_harbor.output.log import Log
 from phoenix_harbor.output.terminal import Terminal
@@ -23,11 +23,10 @@ from phoenix_harbor.recorder.opening.opener import Opener
 from phoenix_harbor.recorder.recorder import Recorder
 from phoenix_harbor.secrets.env_files import EnvFiles
 from phoenix_harbor.secrets.masker import Masker
-from phoenix_harbor.source.folder.job_folder import regrade_sources
 from phoenix_harbor.source.job_file import read_job_file, write_job_file
 from phoenix_harbor.source.running import internals
 from phoenix_harbor.source.running.plugin_kwargs import as_typed
-from phoenix_harbor.source.tasks.grouping import arranged, require_no_diff
+from phoenix_harbor.source.tasks.grouping import arranged
 from phoenix_harbor.workflows.live.recording import LiveRecording
 from phoenix_harbor.workflows.live.second_run import leave_out_recorded_trials
 from phoenix_harbor.workflows.live.tracing import start_tracing
@@ -35,6 +34,8 @@ from phoenix_harbor.workflows.shards.joining import Declaration
 
 if TYPE_CHECKING:
     from harbor.job import Job
+
+    from phoenix_harbor.source.derived.source_jobs import SourceJobs
 
 
 async def start_recording(
@@ -49,21 +50,20 @@ async def start_recording(
     async with AsyncExitStack() as resources:
         resources.enter_context(sole_recorder(job.job_dir))
         config = saved_config(job)
-        require_no_diff(config)
-        sources = regrade_sources(config, job.job_dir) if config.get("source_jobs") else None
-        job_file = read_job_file(job.job_dir, str(job.id))
-        job_file = sources.inherited_by(job_file) if sources else job_file
+        job_file, sources = read_job_file(job.job_dir, str(job.id)), None
+        if config.get("source_jobs"):
+            job_file, sources = _with_sources(job, config, job_file)
         settings = Settings.load(as_typed(options), job_file.options)
         connection = Connection.resolve(settings)
         masker.learn(connection.secrets)
         connecting = Phoenix.connect(connection, masker, settings.retry_seconds)
         phoenix = declaration = None
-        if shard := shard_of(job.config.model_dump(include={"verifier", "source_jobs"})):
+        if shard := shard_of(config):
             phoenix = await resources.enter_async_context(connecting)
             declaration = await Declaration.find(ExperimentIndex(phoenix), shard)
             settings = declaration.settings(as_typed(options), job_file.options)
         masker.follow(settings.users_rules)
-        plans = plans_of(job, settings, job_file, terminal.warn, sources)
+        plans = plans_of(job, config, settings, job_file, terminal.warn, sources)
         secrets = plans[0].secrets
         masker.learn(secrets)
         env_files = EnvFiles(job_file.env_files, sys.argv)
@@ -102,6 +102,17 @@ async def start_recording(
     return recording
 
 
+def _with_sources(job: Job, config: Json, job_file: JobFile) -> tuple[JobFile, SourceJobs]:
+    from phoenix_harbor.source.derived.live_reuse import live_reuse
+    from phoenix_harbor.source.folder.job_folder import open_sources
+
+    sources = open_sources(config, job.job_dir)
+    # On a resume the first choice stands, though a source may have gained trials since.
+    if sources.is_diff and not job_file.diff:
+        job_file = replace(job_file, diff=live_reuse(job))
+    return sources.inherited_by(job_file), sources
+
+
 def _job_file(
     plans: list[Plan], settings: Settings, recorder: Recorder, earlier: JobFile
 ) -> JobFile:
@@ -123,4 +134,5 @@ def _job_file(
         }
         | earlier.instruction_marks,
         env_files=earlier.env_files,
+        diff=earlier.diff,
     )

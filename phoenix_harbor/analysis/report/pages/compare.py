@@ -188,15 +188,15 @@ def _spend(sides: dict[str, Totals]) -> list[str]:
     def spent(job: Totals) -> str:
         if job.cost_usd is None:
             return "is unknown"
-        at_least = "at least " * (job.trials_with_cost < job.trials)
+        at_least = "at least " * (job.trials_with_cost < job.trials - job.paid_elsewhere)
         amount = f"{job.cost_usd:,.2f}" if job.cost_usd >= 0.01 else f"{job.cost_usd:.2g}"
         return f"is {at_least}${amount}"
 
-    sides = {side: job for side, job in sides.items() if job.regraded < job.trials or job.cost_usd}
+    sides = {side: job for side, job in sides.items() if job.paid_elsewhere < job.trials}
     if all(job.cost_usd is None for job in sides.values()):
         return []
     return [
-        f"{side}'s total spend {spent(job)}: {job.trials_with_cost} of {job.trials} trials have "
-        "a cost."
+        f"{side}'s total spend {spent(job)}: {job.trials_with_cost} of "
+        f"{job.trials - job.paid_elsewhere}{' new' * bool(job.paid_elsewhere)} trials have a cost."
         for side, job in sides.items()
     ]

@@ -35,6 +35,10 @@ _HARBOR = (
     "Harbor's mean differs because it weighs each trial alike, and before 0.26 it counts an "
     "unscored trial as 0. Here each task weighs the same, and an unscored trial is left out."
 )
+_REUSED = (
+    "A diff's score covers the trials that it reuses, and Harbor's mean does not. An attempt that "
+    "two jobs hold counts once."
+)
 _ALONE = "Jobs of different agents or models are not tested against each other. Use `compare`."
 
 
@@ -91,7 +95,8 @@ def document(answer: History) -> Document:
         _DIP: any(point.dipped for point in points),
         _POOLED: any(one.breaks and len(one.points) > 2 for one in answer.series),
         _SMOKE: any(point.smoke for point in points),
-        _HARBOR: any(map(_harbor_differs, points)),
+        _HARBOR: any(_harbor_differs(point) and not point.totals.reused for point in points),
+        _REUSED: any(point.totals.reused for point in points),
         _ALONE: len({(point.job.agent, point.job.model) for point in points}) > 1,
     }
     datasets = {series.points[-1].job.dataset for series in answer.series}
@@ -156,6 +161,7 @@ def _job_row(point: Point, with_harbor: bool, untested: bool) -> list[Cell]:
     stopped = point.totals.not_run
     marks = ["◀ broke here"] if point.broke else ["dip"] if point.dipped else []
     marks += [f"did not run ({stopped[0].type})"] if stopped else []
+    marks += [f"{point.totals.reused} reused"] if point.totals.reused else []
     marks += ["smoke"] * point.smoke + ["untested"] * untested
     marks += [counted(len(point.changed), "change")] if point.changed else []
     return [
