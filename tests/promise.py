@@ -21,13 +21,27 @@ def expected_calls(trial):
     return (sum(step["source"] == "agent" for step in steps), tool_calls) if files else None
 
 
+def task_id(trial):
+    """A task that has a version is named `simulated/ID`."""
+    return trial.task.removeprefix("simulated/")
+
+
 def source_trial_id(trial):
-    """Of the attempt that a regrade graded again."""
+    """Of the attempt that a regrade graded again, or that a diff reused."""
     return (trial.raw["config"].get("source_trial") or {}).get("trial_id")
 
 
 def trial_id_of(run):
     return run.evaluations["infra_ok"].metadata["harbor_trial_id"]
+
+
+def key_of_run(run):
+    """A reused trial has one id in its source's experiment and in the diff's."""
+    return trial_id_of(run), run.evaluations["infra_ok"].metadata.get("harbor_source_trial_id")
+
+
+def key_of_trial(trial):
+    return trial.id, source_trial_id(trial)
 
 
 def check_promise(fake, job):
@@ -37,24 +51,25 @@ def check_promise(fake, job):
 
 def check_experiments(fake, groups):
     """Phoenix has an experiment for each group of trials, and nothing else. Returns them."""
-    held = {frozenset(map(trial_id_of, one.runs)): one for one in fake.experiments}
-    wanted = [frozenset(trial.id for trial in trials) for trials in groups]
+    held = {frozenset(map(key_of_run, one.runs)): one for one in fake.experiments}
+    wanted = [frozenset(map(key_of_trial, trials)) for trials in groups]
     assert (len(fake.experiments), len(fake.runs)) == (len(groups), sum(map(len, groups)))
     assert held.keys() == set(wanted)
     experiments = [held[ids] for ids in wanted]
     for experiment, trials in zip(experiments, groups, strict=True):
-        runs = {trial_id_of(run): run for run in experiment.runs}
+        runs = {key_of_run(run): run for run in experiment.runs}
         for trial in trials:
+            run = runs[key_of_trial(trial)]
             assert experiment.metadata["harbor_agent"]["agent_name"] == trial.agent
-            assert 1 <= runs[trial.id].repetition_number <= experiment.repetitions
-            check_run(fake, runs[trial.id], trial)
+            assert 1 <= run.repetition_number <= experiment.repetitions
+            check_run(fake, run, trial)
     linked = {run.trace_id for run in fake.runs} - {None}
     assert {trace.trace_id for trace in fake.traces} == linked
     return experiments
 
 
 def check_run(fake, run, trial):
-    assert run.example_id == trial.task
+    assert run.example_id == task_id(trial)
     assert {k: v for k, v in run.scores.items() if v is not None} == expected_scores(trial)
     assert (run.error is None) == (run.scores["infra_ok"] == 1)
     if (calls := expected_calls(trial)) is None:

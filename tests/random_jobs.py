@@ -82,6 +82,11 @@ def random_datasets_and_direct_tasks(draw):
     return random_datasets(draw, direct=draw.choice(["a", "b", "ab"]))
 
 
+def random_datasets_with_no_shared_task(draw):
+    more = [Dataset("second", tasks=["b"]), Dataset("picked", kind="direct", tasks=["c"])]
+    return random_scenario(draw, "abc", dataset=Dataset("first", tasks=["a"]), more_datasets=more)
+
+
 def random_direct_tasks(draw):
     return random_scenario(draw, draw.choice(["ab", "abc"]), dataset=Dataset(kind="direct"))
 

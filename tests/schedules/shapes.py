@@ -2,14 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from phoenix_harbor_fakes.simulator import Dataset, Scenario, read_trials
 from tests import random_jobs
-from tests.promise import trial_id_of
-from tests.schedules.checks import check_places, check_regraded_runs, groups_of
+from tests.promise import source_trial_id, task_id, trial_id_of
+from tests.schedules.checks import as_reused, check_inherited_runs, check_places, groups_of
 from tests.shards.sharding import Sharder
 
 STRICTER = {"tests/test.sh": "#!/bin/sh\n# Stricter.\n"}
+# By these versions after 1.0.0, a diff reuses, regrades or reruns a task's trials.
+REUSED, REGRADED, RERUN = ["1.0.0", "1.0.1"], "1.1.0", "2.0.0"
 
 
 def plain(schedule):
@@ -64,7 +67,31 @@ def _regrade(schedule, play_source):
 
     assert len(job.trials) == len(source.trials)
     check_places(schedule, _still_recorded(schedule, source, originals) + groups_of(job.trials))
-    check_regraded_runs(schedule, job.trials, originals)
+    check_inherited_runs(schedule, job.trials, originals)
+    schedule.check_nothing_is_left(job)
+
+
+def diff(schedule):
+    draw = schedule.draw
+    # Harbor refuses a diff of two tasks with one name.
+    layouts = [random_jobs.random_direct_tasks, random_jobs.random_datasets_with_no_shared_task]
+    first = draw.choice([partial(random_jobs.random_scenario, names="abc"), *layouts])(draw)
+    tasks = [replace(task, version="1.0.0", regradable=True) for task in first.tasks]
+    play_source = draw.choice([schedule.record, schedule.record, schedule.simulator.play_sync])
+    source = play_source(replace(first, tasks=tasks))
+    originals = schedule.fake.runs
+    versions = draw.sample([draw.choice(REUSED), REGRADED, RERUN], len(tasks))
+    tasks = [replace(task, version=one) for task, one in zip(tasks, versions, strict=True)]
+    rules = random_jobs.random_rules(draw, tasks, first.repetitions)
+
+    job = schedule.survive(replace(first, tasks=tasks, trials=rules, diff_against=[source.folder]))
+
+    kept = {task.name for task in tasks if task.version in REUSED}
+    attempts = [one for one in source.trials if task_id(one) in kept and one.reward_valid]
+    trials = [*job.trials, *map(as_reused, attempts)]
+    assert len(trials) == first.trial_count
+    check_places(schedule, _still_recorded(schedule, source, originals) + groups_of(trials))
+    check_inherited_runs(schedule, filter(source_trial_id, trials), originals)
     schedule.check_nothing_is_left(job)
 
 

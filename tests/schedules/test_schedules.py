@@ -15,6 +15,7 @@ QUICK_SEEDS = {
     shapes.direct_tasks: 2,
     shapes.regrade_of_a_recorded_job: 2,
     shapes.regrade_of_an_unrecorded_job: 1,
+    shapes.diff: 2,
     shapes.merged_passes: 1,
     shapes.shards: 2,
 }
