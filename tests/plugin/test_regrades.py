@@ -108,8 +108,10 @@ def test_history_takes_a_regrades_fall_as_exact(simulator):
     last = simulator.play_sync(regrade_of(source, name="lenient", trials=[]))
     simulator.play_sync(regrade_of(last, name="strict"))
 
-    [found] = ask("history", simulator.jobs_folder)["breaks"]
+    partly_exact, found = ask("history", simulator.jobs_folder)["breaks"]
 
+    assert (partly_exact["good"]["job"], partly_exact["bad"]["job"]) == ("repeat", "again")
+    assert partly_exact["ci"][0] < -0.5 < partly_exact["ci"][1] < 0
     assert (found["good"]["job"], found["bad"]["job"]) == ("lenient", "strict")
     assert (found["ci"], found["broken_tasks"]) == ([-0.5, -0.5], ["a"])
 
