@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import ssl
 from functools import cache
 from typing import Any
 
@@ -44,6 +45,8 @@ class Transport:
                 headers=connection.headers,
                 auth=connection.login,
                 transport=http,
+                # Plain HTTP needs no certificates. A context without any trusts nobody.
+                verify=self._url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             )
         except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
             raise BadOption(

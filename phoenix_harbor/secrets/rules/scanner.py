@@ -50,9 +50,10 @@ class Scanner:
 
     @cached_property
     def _search(self) -> Callable[[bytes, bool], list[tuple[int, int, int]]]:
-        """Built on first use, since it takes some milliseconds."""
+        """Built on first use. A DFA would take four times the memory, to save 1 ns a byte."""
         signs = [one_byte_each(s[:_LONGEST_SIGN]) for rule in self._rules for s in rule.signs]
-        return BytesAhoCorasick(signs, implementation=Implementation.DFA).find_matches_as_indexes
+        automaton = BytesAhoCorasick(signs, implementation=Implementation.ContiguousNFA)
+        return automaton.find_matches_as_indexes
 
     def signs_in(self, view: bytes) -> Iterable[tuple[int, int, int]]:
         """Each sign's number, start and end."""
