@@ -38,6 +38,12 @@ def source_metadata(trial: Trial, source_traces: Mapping[str, Json]) -> Json:
     return {SOURCE_TRIAL_ID: source, **link, "usage_is_inherited": True, **reused}
 
 
+def job_metadata(trial: Trial, experiment: Experiment) -> Json:
+    """Names the trial's job where it is not the experiment's own, as for a shard or a merge."""
+    is_own = trial.job_id == experiment.metadata.get("harbor_job_id")
+    return {} if is_own else {"harbor_job_id": trial.job_id}
+
+
 def assistant_output(text: str) -> Json:
     """The shape that Phoenix renders as Markdown."""
     return {"messages": [{"role": "assistant", "content": text}]} if text.strip() else {}
@@ -75,7 +81,7 @@ def stated_trial_id(stored: StoredRun) -> str | None:
 
 
 def stated_job_id(stored: StoredRun) -> str | None:
-    """Harbor's id for the folder that the run came from."""
+    """Harbor's id for the folder that the run came from. None if that is the experiment's job."""
     stated = (lenient.text(score.metadata.get("harbor_job_id")) for score in stored.scores.values())
     return next(filter(None, stated), None)
 

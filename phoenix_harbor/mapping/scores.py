@@ -102,7 +102,6 @@ def _infra_ok(trial: Trial, logs: TrialLogs, harness_metadata: Json) -> Score:
         FORMAT_KEY: FORMAT,
         **harness_metadata,
         "harbor_trial_name": trial.name,
-        "harbor_job_id": trial.job_id,
         **logs.reported_usage,
         **diagnosis_metadata(found, flags_of(logs, found.cause)),
     }

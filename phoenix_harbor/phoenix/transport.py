@@ -53,6 +53,9 @@ class Transport:
                 f"Cannot set up HTTP ({error}). Check ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, "
                 "SSL_CERT_FILE and SSL_CERT_DIR."
             ) from error
+        # These two only repeat HTTP's defaults, and most of our requests are small.
+        for name in {"accept", "connection"} - connection.headers.keys():
+            del self._client.headers[name]
 
     async def aclose(self) -> None:
         await self._client.aclose()

@@ -13,7 +13,13 @@ from phoenix_harbor.mapping.harness_metadata import (
     setup_from_metadata,
     texts_by_task,
 )
-from phoenix_harbor.mapping.runs import assistant_output, run_error, source_metadata, trace_id_of
+from phoenix_harbor.mapping.runs import (
+    assistant_output,
+    job_metadata,
+    run_error,
+    source_metadata,
+    trace_id_of,
+)
 from phoenix_harbor.mapping.scores import scores_of, trace_annotations
 from phoenix_harbor.mapping.spans.trial_spans import TrialSpans
 from phoenix_harbor.model.payloads import Run, Score, Span
@@ -77,6 +83,7 @@ class Converter:
         texts = self._texts.get(planned.task_id, ()) if placement.repetition == 1 else ()
         evidence = evidence_of(trial, logs, task, setup)
         harness_metadata = evidence_metadata(setup, task, evidence, texts)
+        origin = job_metadata(trial, target.experiment) | self._source_of(trial)
         return Converted(
             trial_id=trial.id,
             run=Run(
@@ -92,7 +99,7 @@ class Converter:
                 task,
                 logs,
                 usage_scores=settings.usage_scores,
-                harness_metadata=harness_metadata | self._source_of(trial),
+                harness_metadata=harness_metadata | origin,
             ),
             annotations=trace_annotations(trial) if traced else [],
             spans=partial(self._spans_from_disk, planned, task, trace_id) if traced else None,

@@ -227,7 +227,8 @@ def test_trials_of_another_job_stay_with_the_job_that_holds_them(simulator, inge
     assert ingest(job.folder)[0] == 0
 
     [experiment] = fake_phoenix.experiments
-    owners = [run.evaluations["infra_ok"].metadata["harbor_job_id"] for run in experiment.runs]
+    stated = (experiment.metadata | run.evaluations["infra_ok"].metadata for run in experiment.runs)
+    owners = [metadata["harbor_job_id"] for metadata in stated]
     assert (experiment.repetitions, sorted(owners)) == (2, sorted([job.id, job.id, other.id]))
 
 

@@ -122,8 +122,7 @@ class RunRoutes(Session):
             "dataset_example_id": run.example_node_id,
             "repetition_number": run.repetition,
             "output": run.output,
-            "error": run.error,
-            "trace_id": run.trace_id,
+            **_given(error=run.error, trace_id=run.trace_id),
             **_times(run.time),
         }
         try:
@@ -141,8 +140,7 @@ class RunRoutes(Session):
             "annotator_kind": score.annotator,
             "result": {
                 "score": Unmasked(score.value),
-                "label": score.label,
-                "explanation": score.explanation,
+                **_given(label=score.label, explanation=score.explanation),
             },
             "metadata": score.metadata,
             **_times(time),
@@ -168,6 +166,11 @@ class RunRoutes(Session):
             return await self._transport.json(Data[Id], "POST", path, json=body)
 
         return (await self._writing(kind, attempt))["data"]["id"]
+
+
+def _given(**fields: str | None) -> Json:
+    """Phoenix takes a field that is left out as empty, also when it replaces a record."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _times(time: Interval) -> Json:
