@@ -1,6 +1,7 @@
 """`make bench`: the same job with no plugin, with the official one and with ours."""
 
 import argparse
+import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -51,6 +52,29 @@ JOBS: dict[str, Callable[[int], Job]] = {
     "long": lambda times: job(2, 0, Trajectory(turns=300 * times, tool_result_bytes=2000)),
     "varied": lambda times: job(32 * times, 10, VARIED),
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Contender:
+    title: str
+    plugin: str
+    harbor: Path
+
+
+def official() -> Contender:
+    return Contender("Official", "arize-phoenix", _harbor_with("official", OFFICIAL))
+
+
+def release(revision: str) -> Contender:
+    """Our plugin as it was at a git revision."""
+    words = ["git", "rev-parse", "--verify", f"{revision}^{{commit}}"]
+    commit = subprocess.check_output(words, cwd=ROOT, text=True).strip()
+    return Contender(revision, "phoenix", _harbor_with("release", f"git+{ROOT.as_uri()}@{commit}"))
+
+
+def _harbor_with(name: str, plugin: str) -> Path:
+    pins = f"--constraints={ROOT / 'constraints.txt'}"
+    return environment(name, plugin, HARBOR["newest"], "faker", pins) / "harbor"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,8 +133,8 @@ def _compile_bytecode(harbor: Path, plugin: str) -> None:
         timed(command, {"PHOENIX_COLLECTOR_ENDPOINT": fake.url})
 
 
-def rows(name: str, rounds: list[list[Cost]]) -> Rows:
-    """Each round holds the cost with no plugin, then with each."""
+def rows(name: str, rounds: list[list[Cost]], *, with_ratios: bool) -> Rows:
+    """Each round holds the cost with no plugin, then with each. The official one is first."""
     figures: dict[str, tuple[Callable[[Cost], float], str, float]] = {
         "delay to the trials": (lambda cost: cost.trial_seconds, "s", 1),
         "added time until all is stored": (lambda cost: cost.seconds, "s", 1),
@@ -125,8 +149,8 @@ def rows(name: str, rounds: list[list[Cost]]) -> Rows:
         bare, *totals = (median(map(read, costs)) / scale for costs in zip(*rounds, strict=True))
         added = [total - bare for total in totals]
         cells = [f"{value:.{2 if unit else 0}f} {unit}" for value in (bare, *added)]
-        if len(added) == 2:
-            cells.append(f"{added[0] / added[1]:.1f}x" if added[1] > 0 else "-")
+        if with_ratios:
+            cells += [f"{added[0] / ours:.1f}x" if ours > 0 else "-" for ours in added[1:]]
         yield [name, figure, *cells]
 
 
@@ -138,29 +162,30 @@ def main() -> None:
     parser.add_argument("--times", type=int, default=1, help="multiplies each job's size")
     parser.add_argument("--database", choices=DATABASES, default="sqlite")
     parser.add_argument("--ours-only", action="store_true", help="leaves the official plugin out")
+    parser.add_argument("--release", metavar="REVISION", help="adds our plugin at a git revision")
     arguments = parser.parse_args()
-    contenders = {"phoenix": BIN / "harbor"}
-    if not arguments.ours_only:
-        pins = f"--constraints={ROOT / 'constraints.txt'}"
-        theirs = environment("official", OFFICIAL, HARBOR["newest"], "faker", pins)
-        contenders = {"arize-phoenix": theirs / "harbor"} | contenders
-    for plugin, harbor in contenders.items():
-        _compile_bytecode(harbor, plugin)
+    ours = [release(arguments.release)] if arguments.release else []
+    ours.append(Contender("Ours", "phoenix", BIN / "harbor"))
+    contenders = ours if arguments.ours_only else [official(), *ours]
+    for one in contenders:
+        _compile_bytecode(one.harbor, one.plugin)
 
     def one_round(chosen: Job, seed: int) -> list[Cost]:
         chosen = replace(chosen, scenario=replace(chosen.scenario, seed=seed))
         costs = [play(chosen, BIN / "harbor", None)]
-        for plugin, harbor in contenders.items():
+        for one in contenders:
             with new_server(arguments.database) as server:
-                costs.append(play(chosen, harbor, plugin, server))
+                costs.append(play(chosen, one.harbor, one.plugin, server))
         return costs
 
     def table() -> Rows:
         seeds = range(arguments.seed, arguments.seed + arguments.rounds)
         for name in arguments.jobs or JOBS:
-            yield from rows(name, [one_round(JOBS[name](arguments.times), seed) for seed in seeds])
+            rounds = [one_round(JOBS[name](arguments.times), seed) for seed in seeds]
+            yield from rows(name, rounds, with_ratios=not arguments.ours_only)
 
-    columns = ["Ours"] if arguments.ours_only else ["Official", "Ours", "Ratio"]
+    columns = [one.title for one in contenders]
+    columns += [] if arguments.ours_only else [f"Ratio: {one.title}" for one in ours]
     print_table(["Job", "Figure", "No plugin", *columns], table())
 
 
