@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from phoenix_harbor.model.payloads import Span, session_id_of
+from phoenix_harbor.model.payloads import Score, Span, session_id_of
 from phoenix_harbor.recorder.tally import TraceTally
 from phoenix_harbor.recorder.traces.uploader import Trace, TraceUploader
 from phoenix_harbor_fakes.phoenix import Drop, Status
@@ -192,6 +192,27 @@ async def test_a_whole_trace_is_confirmed_with_one_read(upload, already_stored, 
     _, tally = await upload((ONE, spans(ONE, 5)), resumed=True)
 
     assert (tally, len(fake.requests)) == (TraceTally(total=1, stored=1), 1)
+
+
+async def test_a_trace_that_was_confirmed_before_takes_one_read(upload, fake):
+    scores = [Score(name="reward", value=1)]
+    await upload((ONE, spans(ONE, 5)), annotations=scores)
+    fake.requests.clear()
+
+    _, tally = await upload((ONE, spans(ONE, 5)), resumed=True, annotations=scores)
+
+    assert (tally, len(fake.requests)) == (TraceTally(total=1, stored=1), 1)
+
+
+@pytest.mark.parametrize(("size", "names"), [(6, ["reward"]), (5, ["reward", "usd_cost"])])
+async def test_an_annotated_trace_still_gets_what_it_lacks(upload, fake, size, names):
+    await upload((ONE, spans(ONE, 5)), annotations=[Score(name="reward", value=1)])
+
+    scores = [Score(name=name, value=1) for name in names]
+    await upload((ONE, spans(ONE, size)), resumed=True, annotations=scores)
+
+    assert stored_ids(fake) == ids(spans(ONE, size))
+    assert sorted(note.name for note in fake.trace(ONE).annotations) == names
 
 
 async def test_a_stranger_among_the_spans_does_not_hide_a_missing_one(upload, already_stored, fake):

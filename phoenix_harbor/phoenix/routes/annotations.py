@@ -1,6 +1,6 @@
 """Annotations: the scores that Phoenix's lists of traces show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import batched
 from typing import TypedDict
@@ -37,8 +37,9 @@ class _Annotation(TypedDict):
 
 
 class _Annotated(TypedDict):
-    """A trace, of which only the annotations are read."""
+    """A trace, of which only the size and the annotations are read."""
 
+    numSpans: int
     traceAnnotations: list[_Annotation]
 
 
@@ -47,12 +48,11 @@ class AnnotationRoutes(TraceRoutes):
 
     async def annotate(self, traces: Sequence[TraceScores]) -> None:
         """Writes what is missing, in bulk. A trial's scores never change, so names are enough."""
-        stored = await self._names([trace.trace_id for trace in traces if not trace.is_new])
+        stored = await self._annotated([trace.trace_id for trace in traces if not trace.is_new])
         missing = [
             (trace, _fields(score))
             for trace in traces
-            for score in trace.scores
-            if (trace.trace_id, self.as_sent(score.name)) not in stored
+            for score in self._lacking(stored.get(trace.trace_id), trace.scores)
         ]
         for group in batched(missing, _IN_A_REQUEST):
             # These go first, because only the traces' own are read back.
@@ -62,15 +62,22 @@ class AnnotationRoutes(TraceRoutes):
             on_traces = [new | {"trace_id": Unmasked(t.trace_id)} for t, new in group]
             await self._write_annotations("/v1/trace_annotations", on_traces)
 
-    async def _names(self, trace_ids: Sequence[str]) -> set[tuple[str, str]]:
-        fields = "traceAnnotations{name identifier}"
-        found = await self._of_traces(dict[str, _Annotated | None], fields, trace_ids)
+    async def sizes_if_annotated(self, scores: Mapping[str, Sequence[Score]]) -> dict[str, int]:
+        """By trace id, the number of spans in each trace that has all of its scores."""
         return {
-            (trace_id, annotation["name"])
-            for trace_id, trace in found.items()
-            for annotation in (trace["traceAnnotations"] if trace else ())
-            if annotation["identifier"] == _IDENTIFIER
+            trace_id: trace["numSpans"]
+            for trace_id, trace in (await self._annotated(list(scores))).items()
+            if trace and not self._lacking(trace, scores[trace_id])
         }
+
+    async def _annotated(self, trace_ids: Sequence[str]) -> dict[str, _Annotated | None]:
+        fields = "numSpans traceAnnotations{name identifier}"
+        return await self._of_traces(dict[str, _Annotated | None], fields, trace_ids)
+
+    def _lacking(self, trace: _Annotated | None, scores: Sequence[Score]) -> list[Score]:
+        stored = trace["traceAnnotations"] if trace else ()
+        names = {one["name"] for one in stored if one["identifier"] == _IDENTIFIER}
+        return [score for score in scores if self.as_sent(score.name) not in names]
 
     async def _write_annotations(self, path: str, annotations: list[Json]) -> None:
         body = {"data": annotations}

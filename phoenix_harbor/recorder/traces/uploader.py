@@ -61,9 +61,12 @@ class Trace:
         return (self.span_ids or b"")[-_ID_BYTES:]
 
     @property
+    def size(self) -> int:
+        return len(self.span_ids or b"") // _ID_BYTES
+
+    @property
     def may_be_whole(self) -> bool:
-        has_enough = self.stored * _ID_BYTES >= len(self.span_ids or b"")
-        return not self.sending and (has_enough or not self.was_sent)
+        return not self.sending and (self.stored >= self.size or not self.was_sent)
 
 
 class TraceUploader:
@@ -201,7 +204,8 @@ class TraceUploader:
             traces = list(self._watched.values())
             try:
                 await self._count([trace for trace in traces if trace.was_sent])
-                await self._confirm([trace for trace in traces if trace.may_be_whole])
+                await self._recognise([t for t in traces if t.may_be_whole and not t.was_sent])
+                await self._confirm([t for t in traces if t.may_be_whole and t.id in self._watched])
                 await self._wait_in_line(began)
             except PhoenixError as error:
                 self._give_up(traces, str(error), waiting_too=True)
@@ -230,6 +234,16 @@ class TraceUploader:
             others = await self._other_shards.spans_since_last_look({t.project for t in waiting})
             since = max(self._last_progress, min(t.first_sent or 0 for t in waiting))
             self._last_progress = min(self._clock.now(), since + others * _SLOWEST_SECONDS_PER_SPAN)
+
+    async def _recognise(self, traces: list[Trace]) -> None:
+        """A trace is annotated only once it is confirmed, so its ids need not be read again."""
+        scores = {trace.id: trace.annotations for trace in traces if trace.annotations}
+        sizes = await self._phoenix.sizes_if_annotated(scores)
+        for trace in traces:
+            if sizes.get(trace.id) == trace.size and trace.id in self._watched:
+                del self._watched[trace.id]
+                trace.on_stored()
+                trace.tally.stored += 1
 
     async def _confirm(self, traces: list[Trace]) -> None:
         by_project: dict[str, dict[str, Trace]] = defaultdict(dict)
