@@ -1,6 +1,7 @@
 """Rules of the package's design that the import rules cannot express."""
 
 import ast
+import re
 
 from devtools.environments import ROOT
 
@@ -10,8 +11,10 @@ TREES = {
     for path in PACKAGE.rglob("*.py")
 }
 EXITS = ("output/", "phoenix/transport.py")
-WAYS_OUT = ("print", "typer.echo", "sys.stdout.write", "sys.stderr.write", "httpx.AsyncClient")
-FILE_WRITES = (".write_text", ".write_bytes")
+WAYS_OUT = re.compile(
+    r"print|typer\.echo|sys\.std(out|err)\.write|httpx\.(\w*Client|get|post|request|stream)"
+    r"|.*\.write_(text|bytes)|shutil\.copy\w*|os\.write"
+)
 
 
 def nodes(kind):
@@ -20,16 +23,40 @@ def nodes(kind):
     ]
 
 
-def test_only_the_exits_that_mask_print_write_or_send():
-    calls = {(name, ast.unparse(call.func)) for name, call in nodes(ast.Call)}
+def is_a_way_out(call):
+    function = ast.unparse(call.func)
+    modes = (one.value for one in call.args if isinstance(one, ast.Constant))
+    opens_to_write = function.endswith("open") and any(re.match("[wax]", str(m)) for m in modes)
+    return opens_to_write or WAYS_OUT.fullmatch(function)
 
-    found = {(n, f) for n, f in calls if f in WAYS_OUT or f.endswith(FILE_WRITES)}
+
+def test_only_the_exits_that_mask_print_write_or_send():
+    found = {(name, ast.unparse(c.func)) for name, c in nodes(ast.Call) if is_a_way_out(c)}
 
     assert {(n, f) for n, f in found if not n.startswith(EXITS)} == {
         ("cli/__init__.py", "typer.echo"),  # the package's version
         # In a sandbox, where the masker is not installed: a class's name and a method's.
         ("sandbox_writer/handler.py", "sys.stderr.write"),
+        # An agent's own spans, which stay in its trial's folder like its other logs.
+        ("sandbox_writer/span_file.py", "self._path.open"),
+        ("source/running/span_mirror.py", "copy.open"),
+        # Harbor's own output, for a job that we steer.
+        ("source/running/steering.py", "path.open"),
+        ("workflows/harbor_command.py", "launch.log.open"),
+        # A user's own files, which must stay as they are.
+        ("workflows/old_files.py", "shutil.copy2"),
+        ("workflows/old_files.py", "shutil.copymode"),
     }
+
+
+def test_harbors_private_parts_are_used_in_one_folder():
+    used = {
+        name.rpartition("/")[0]
+        for name, node in nodes(ast.Attribute)
+        if re.search(r"(job|trial)\._(?!replace)\w+$", ast.unparse(node))
+    }
+
+    assert used == {"source/running"}
 
 
 def test_every_class_says_what_it_is():

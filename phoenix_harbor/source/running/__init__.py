@@ -1,1 +1,1 @@
-"""A job inside Harbor's process. Every use of Harbor's internals is here."""
+"""Harbor's `Job` objects. Every use of Harbor's internals is here."""

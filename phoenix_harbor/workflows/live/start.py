@@ -30,7 +30,6 @@ from phoenix_harbor.source.tasks.grouping import arranged
 from phoenix_harbor.workflows.live.recording import LiveRecording
 from phoenix_harbor.workflows.live.second_run import leave_out_recorded_trials
 from phoenix_harbor.workflows.live.tracing import start_tracing
-from phoenix_harbor.workflows.shards.joining import Declaration
 
 if TYPE_CHECKING:
     from harbor.job import Job
@@ -59,6 +58,8 @@ async def start_recording(
         connecting = Phoenix.connect(connection, masker, settings.retry_seconds)
         phoenix = declaration = None
         if shard := shard_of(config):
+            from phoenix_harbor.workflows.shards.joining import Declaration
+
             phoenix = await resources.enter_async_context(connecting)
             declaration = await Declaration.find(ExperimentIndex(phoenix), shard)
             settings = declaration.settings(as_typed(options), job_file.options)
@@ -103,8 +104,8 @@ async def start_recording(
 
 
 def _with_sources(job: Job, config: Json, job_file: JobFile) -> tuple[JobFile, SourceJobs]:
-    from phoenix_harbor.source.derived.live_reuse import live_reuse
     from phoenix_harbor.source.folder.job_folder import open_sources
+    from phoenix_harbor.source.running.live_reuse import live_reuse
 
     sources = open_sources(config, job.job_dir)
     # On a resume the first choice stands, though a source may have gained trials since.

@@ -27,8 +27,8 @@ from phoenix_harbor.recorder.workers import all_of
 from phoenix_harbor.secrets.known_values import secrets_in
 from phoenix_harbor.secrets.masker import Masker
 from phoenix_harbor.source.harness.config_file import read_document, read_job_config
-from phoenix_harbor.source.shards.shard_config import shard_config, write_config
-from phoenix_harbor.source.shards.whole_job import WholeJob, resolve_job
+from phoenix_harbor.source.running.resolved_job import WholeJob, resolve_job
+from phoenix_harbor.source.shard_config import shard_config, write_config
 from phoenix_harbor.source.tasks.grouping import arranged
 from phoenix_harbor.workflows.shards import shards_folder
 from phoenix_harbor.workflows.shards.answer import Declared, DeclaredExperiment, DeclaredShard

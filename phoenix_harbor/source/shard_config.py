@@ -13,7 +13,7 @@ from phoenix_harbor.output.files import write_file
 from phoenix_harbor.secrets.marks import Unmasked
 from phoenix_harbor.secrets.masker import Masker
 from phoenix_harbor.source.harness.config_file import YAML
-from phoenix_harbor.source.shards.whole_job import TaskKey, WholeJob
+from phoenix_harbor.source.running.resolved_job import TaskKey, WholeJob
 
 _FILTERS = ("task_names", "exclude_task_names", "n_tasks")
 _PERMISSIONS = 0o666

@@ -1,1 +1,0 @@
-"""A job's config file before it runs: what Harbor makes of it, and the configs of its shards."""
