@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import psutil
+
 from devtools.environments import ROOT
 from devtools.shell import isolated_environment
 from phoenix_harbor_fakes.simulator import Scenario, Trajectory
@@ -65,10 +67,12 @@ def children_cpu_seconds() -> float:
 
 def _peak_bytes(pid: int) -> int:
     """With its workers'. Not getrusage, which would count our own memory from before the exec."""
-    with suppress(OSError):
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    with suppress(OSError, psutil.Error):
+        children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        # Until its exec, a program that is just being started shows its parent's memory.
+        workers = [child for child in children if sum(psutil.Process(child).cpu_times()[:2]) > 0.05]
         if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1]) * 1024 + sum(_peak_bytes(int(child)) for child in children)
+            return int(found[1]) * 1024 + sum(map(_peak_bytes, workers))
     return 0
 
 

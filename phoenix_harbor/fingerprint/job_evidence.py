@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from phoenix_harbor.fingerprint import FIRST_RECIPE, RECIPE, short_hash
@@ -29,6 +30,8 @@ from phoenix_harbor.model.records import Json
 # Phoenix holds the user messages of this many tasks. A folder is read for no more, so both agree.
 SAMPLE_TASKS = 8
 
+type Digests = frozenset[str]
+
 
 @dataclass(slots=True)
 class JobEvidence:
@@ -40,7 +43,7 @@ class JobEvidence:
     repeated_tasks: set[str] = field(default_factory=set)  # with a user message in several trials
     # For the first tasks by id: the request, or what is around its instruction.
     messages: dict[str, str] = field(default_factory=dict)
-    _by_task: dict[str, dict[str, set[str]]] = field(default_factory=lambda: defaultdict(dict))
+    _by_task: dict[str, dict[str, Digests]] = field(default_factory=lambda: defaultdict(dict))
 
     def add(self, task_id: str, evidence: TrialEvidence) -> None:
         self.trials += 1
@@ -52,7 +55,7 @@ class JobEvidence:
         if REQUEST in digests and task_id in self._by_task[REQUEST]:
             self.repeated_tasks.add(task_id)
         for part, digest in digests.items():
-            self._by_task[part].setdefault(task_id, set()).add(digest)
+            self._note(part, task_id, frozenset([digest]))
             if part in evidence.values and part not in (REQUEST, USER_PROMPT):
                 self.values[digest] = evidence.values[part]
         if message := evidence.values.get(REQUEST) or evidence.values.get(USER_PROMPT):
@@ -72,11 +75,11 @@ class JobEvidence:
                 name = names.get(task, task)
                 if part == REQUEST and name in self._by_task[part]:
                     self.repeated_tasks.add(name)
-                self._by_task[part].setdefault(name, set()).update(digests)
+                self._note(part, name, digests)
         for task, message in other.messages.items():
             self._sample(names.get(task, task), message)
 
-    def by_task(self, part: str) -> dict[str, set[str]]:
+    def by_task(self, part: str) -> dict[str, Digests]:
         """A trial that broke off early shows nothing, which does not contradict the others."""
         seen = self._by_task[part]
         if part == USER_PROMPT:
@@ -127,7 +130,17 @@ class JobEvidence:
         shown = {part: value for part in PARTS if (value := self.shown(part))}
         return spec | {"agent": lenient.mapping(spec.get("agent")) | shown}
 
+    def _note(self, part: str, task_id: str, digests: Digests) -> None:
+        seen = self._by_task[part]
+        seen[task_id] = _one_copy(digests.union(seen.get(task_id, ())))
+
     def _sample(self, task_id: str, message: str) -> None:
         self.messages.setdefault(task_id, message)
         if len(self.messages) > SAMPLE_TASKS:
             del self.messages[max(self.messages)]
+
+
+@lru_cache(maxsize=32)
+def _one_copy(digests: Digests) -> Digests:
+    """Most tasks show the same, and a set for each would add up."""
+    return digests

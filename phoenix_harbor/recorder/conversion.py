@@ -21,7 +21,6 @@ from phoenix_harbor.mapping.runs import (
     trace_id_of,
 )
 from phoenix_harbor.mapping.scores import scores_of, trace_annotations
-from phoenix_harbor.mapping.spans.trial_spans import TrialSpans
 from phoenix_harbor.model.payloads import Run, Score, Span
 from phoenix_harbor.model.records import Interval, Json, Plan, PlannedTrial, Task, Trial
 from phoenix_harbor.recorder.ledger import Placement
@@ -119,11 +118,13 @@ class Converter:
     def _read(self, planned: PlannedTrial) -> Trial:
         return self._read_files(planned).as_planned(planned)
 
-    def _spans_from_disk(self, planned: PlannedTrial, task: Task, trace_id: str) -> TrialSpans:
+    def _spans_from_disk(self, planned: PlannedTrial, task: Task, trace_id: str) -> Iterable[Span]:
         trial = self._read(planned)
         return self._spans(trial, task, read_logs(trial), trace_id)
 
-    def _spans(self, trial: Trial, task: Task, logs: TrialLogs, trace_id: str) -> TrialSpans:
+    def _spans(self, trial: Trial, task: Task, logs: TrialLogs, trace_id: str) -> Iterable[Span]:
+        from phoenix_harbor.mapping.spans.trial_spans import TrialSpans
+
         full_inputs = self._settings.llm_inputs == "full"
         source = self._source_of(trial)
         return TrialSpans(trial, task, logs, trace_id, full_inputs=full_inputs, source=source)

@@ -48,6 +48,13 @@ class Destination:
     converter: Converter
     tally: Tally
 
+    @property
+    def needs_a_check(self) -> bool:
+        """A pass that wrote nothing has just read it all, but for what other shards have added."""
+        tally, target = self.tally, self.target
+        may_have_changed = tally.runs_written or tally.traces.written or target.shared
+        return bool(tally.runs and target.experiment.id and may_have_changed)
+
 
 class Recorder:
     """Makes Phoenix agree with the trials of one job. In a dry run it only counts the gaps.
@@ -149,8 +156,7 @@ class Recorder:
         await self._workers.drain()
         await self.retry_failures()
         await self.drain()
-        used = (one for one in self.destinations if one.tally.runs and one.target.experiment.id)
-        await all_of(self._verify(one.target, one.tally) for one in used)
+        await all_of(self._verify(d.target, d.tally) for d in self.destinations if d.needs_a_check)
 
     async def end_gating(self) -> None:
         """For a gated job that now has all its trials, after `finish`: the rewards are scores."""
@@ -178,6 +184,7 @@ class Recorder:
     async def aclose(self) -> None:
         await self._workers.cancel()
         await self.traces.cancel()
+        self._off_loop.close()
 
     @property
     def recorded(self) -> int:

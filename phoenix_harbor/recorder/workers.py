@@ -3,6 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 
 class Workers[T]:
@@ -74,8 +76,12 @@ class OffLoop:
     """A way to run slow functions on another thread, one at a time, so Harbor is not held up."""
 
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()
+        # Always the same thread, because the allocator keeps each thread's freed memory apart.
+        self._thread = ThreadPoolExecutor(1)
 
     async def __call__[*Args, T](self, function: Callable[[*Args], T], *args: *Args) -> T:
-        async with self._turn:
-            return await asyncio.to_thread(function, *args)
+        context = copy_context()  # which says where the log goes
+        return await asyncio.wrap_future(self._thread.submit(lambda: context.run(function, *args)))
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)

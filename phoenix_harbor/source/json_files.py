@@ -27,7 +27,7 @@ def read_object(path: Path | str) -> Json:
 def _parsed(content: bytes) -> object:
     """The quick parser refuses a byte-order mark and a lone surrogate, which Python reads."""
     try:
-        return from_json(content)
+        return from_json(content, cache_strings="keys")
     except ValueError:
         return json.loads(content)
 

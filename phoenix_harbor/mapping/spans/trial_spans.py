@@ -9,7 +9,6 @@ from phoenix_harbor.mapping.runs import TRIAL_ID, error_text
 from phoenix_harbor.mapping.spans.agent_spans import AgentSpans, TraceContext
 from phoenix_harbor.mapping.spans.factory import SpanFactory, value_attributes
 from phoenix_harbor.mapping.spans.messages import stored_texts
-from phoenix_harbor.mapping.spans.native_spans import NativeSpans
 from phoenix_harbor.mapping.spans.timeline import Clock, timelines_of
 from phoenix_harbor.model.payloads import Span, session_id_of
 from phoenix_harbor.model.records import Interval, Json, Stage, Task, Trial
@@ -119,6 +118,8 @@ class TrialSpans:
                 raised = error if role == "agent" and timeline is timelines[-1] else None
                 yield from spans.under(parent, whole, raised)
         if logs.span_records:
+            from phoenix_harbor.mapping.spans.native_spans import NativeSpans
+
             yield from NativeSpans(context, logs.native, f"{place}/otel").under(parent, error)
         if error and phase and not agent:
             yield self._make(

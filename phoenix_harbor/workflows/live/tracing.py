@@ -7,17 +7,15 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
-from phoenix_harbor.mapping.spans.preview_spans import PROJECT
 from phoenix_harbor.model.records import JobFile, Task
 from phoenix_harbor.phoenix.links import project_link
 from phoenix_harbor.recorder.opening.opener import Opener
-from phoenix_harbor.recorder.previews.leftovers import delete_previews
-from phoenix_harbor.recorder.previews.sender import PreviewSender
 from phoenix_harbor.recorder.recorder import Recorder
-from phoenix_harbor.source.running.langgraph_writer import supply_writer
 
 if TYPE_CHECKING:
     from harbor.job import Job
+
+    from phoenix_harbor.recorder.previews.sender import PreviewSender
 
 
 async def start_tracing(
@@ -30,15 +28,20 @@ async def start_tracing(
     first = openers[0]
     settings, terminal = first.settings, first.terminal
     if job.is_resuming and earlier.options.get("live_traces"):
+        from phoenix_harbor.recorder.previews.leftovers import delete_previews
+
         await delete_previews(first.phoenix, str(job.id), terminal)
     if settings.trace_mode and settings.instrument_langgraph:
+        from phoenix_harbor.source.running.langgraph_writer import supply_writer
+
         supply_writer(job, partial(terminal.warn, topic="no writer"), mirrored=settings.live_traces)
     if settings.trace_mode and settings.live_traces:
         resources.push_async_callback(_start_previews(job, openers, recorder).aclose)
-        terminal.say(f"Running trials appear at:\n  {project_link(first.phoenix.url, PROJECT)}")
 
 
 def _start_previews(job: Job, openers: Sequence[Opener], recorder: Recorder) -> PreviewSender:
+    from phoenix_harbor.mapping.spans.preview_spans import PROJECT
+    from phoenix_harbor.recorder.previews.sender import PreviewSender
     from phoenix_harbor.source.running.tries import RunningTry, follow_tries
 
     first = openers[0]
@@ -54,4 +57,5 @@ def _start_previews(job: Job, openers: Sequence[Opener], recorder: Recorder) -> 
             sender.add(running.trial_name, running.id, running, task)
 
     follow_tries(job, add)
+    first.terminal.say(f"Running trials appear at:\n  {project_link(first.phoenix.url, PROJECT)}")
     return sender
