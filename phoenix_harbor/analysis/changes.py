@@ -36,6 +36,7 @@ class HarnessDiff:
     unknown: list[Change]
     edited_tasks: list[str]  # with the same grader, so no part of the harness
     commits: tuple[str | None, str | None] = (None, None)  # each side's, with its branch
+    same_attempts: bool = False  # only the grading can differ
 
     @property
     def same(self) -> bool | None:
@@ -71,6 +72,7 @@ def harness_diff(a: JobResults, b: JobResults, *, same_attempts: bool = False) -
         unknown=[change for change in found if not change.certain],
         edited_tasks=edited,
         commits=(_commit(a.setup), _commit(b.setup)),
+        same_attempts=same_attempts,
     )
 
 

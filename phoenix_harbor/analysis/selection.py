@@ -57,8 +57,8 @@ def require_finished(job: JobResults) -> None:
         if not one.finished:
             raise BadInput(
                 f"The job {one.job_name} is unfinished, and quick trials end first, so its "
-                f"{len(one.trials)} are no fair sample. Resume it with `harbor job resume`, "
-                "or add --allow-unfinished."
+                f"{len(one.trials)} trial(s) are no fair sample. Resume it with "
+                "`harbor job resume`, or add --allow-unfinished."
             )
 
 

@@ -24,6 +24,7 @@ from phoenix_harbor_fakes.simulator import (
     Trial,
 )
 from tests.analysis.command import ask, refusal, without_places
+from tests.analysis.command import run as run_command
 
 pytestmark = pytest.mark.skipif(
     not find_spec("harbor.job_diff"), reason="diffs came with Harbor 0.24"
@@ -299,6 +300,14 @@ def test_history_and_report_count_each_attempt_once(recorded, simulator, fake_ph
         assert len(report["trials"]) == 8 + 8 + 4
         spent = sum(job["total_cost_usd"] or 0 for job in history["jobs"])
         assert report["agents"][0]["cost_usd"] == pytest.approx(spent)
+
+
+def test_history_names_the_edited_tasks_at_a_break(record, simulator):
+    record(diff_of(record(SOURCE)))
+
+    said = " ".join(run_command("history", simulator.jobs_folder).output.split())
+
+    assert "The harness is the same, but these tasks were edited: major, minor, patch." in said
 
 
 def test_commands_that_need_new_attempts_refuse_a_diff(simulator, ingest, fake_phoenix, tmp_path):

@@ -9,6 +9,7 @@ from typing import Any
 from phoenix_harbor.analysis.changes import HarnessDiff
 from phoenix_harbor.analysis.report.document import Block, Cell, Diff, Table, Tone
 from phoenix_harbor.analysis.report.wording import shortened
+from phoenix_harbor.analysis.results import listed
 from phoenix_harbor.fingerprint.diff import Change, text_diff
 from phoenix_harbor.fingerprint.paths import FILE_TABLES
 from phoenix_harbor.fingerprint.spec import DIGEST, UNKNOWN
@@ -21,6 +22,10 @@ _MOST_DIFFS = 10
 _MOST_DIFF_LINES = 60
 _LONGEST_LINE = 1000
 _TONES: dict[str, Tone] = {"-": "bad", "+": "good"}
+_GRADED_AGAIN = (
+    "The attempts and the graders are the same. If a score moved, its grader is random or depends "
+    "on more than its own files."
+)
 _UNKNOWN = "These are not known on one side or both, so they may or may not have changed:"
 
 
@@ -36,17 +41,25 @@ def harness_blocks(diff: HarnessDiff, sides: Sequence[str]) -> list[Block]:
     """`sides` are the names of the two jobs."""
     if not diff.known:
         return ["Not known."]
-    nothing = "Nothing: these are repeats." if diff.same else "No known change."
+    same = _GRADED_AGAIN if diff.same_attempts else "Nothing: these are repeats."
+    nothing = same if diff.same else "No known change."
     known = changes_table(diff.changes, sides) or [nothing]
     return [*known, *unknown_blocks(diff.unknown, sides), *_commits(diff, sides)]
 
 
 def break_blocks(diff: HarnessDiff, sides: Sequence[str]) -> list[Block]:
     """For a place in a history at which the score fell."""
-    if diff.same:
-        same = "The harness is the same, so look outside it: at the model's provider, say."
-        return [same, *_commits(diff, sides)]
-    return ["The suspects:", *harness_blocks(diff, sides)]
+    if not diff.same:
+        return ["The suspects:", *harness_blocks(diff, sides)]
+    if diff.same_attempts:
+        advice = _GRADED_AGAIN
+    elif diff.edited_tasks:
+        advice = (
+            f"The harness is the same, but these tasks were edited: {listed(diff.edited_tasks)}."
+        )
+    else:
+        advice = "The harness is the same, so look outside it: at the model's provider, say."
+    return [advice, *_commits(diff, sides)]
 
 
 def unknown_blocks(unknown: Sequence[Change], sides: Sequence[str]) -> list[Block]:
