@@ -1,5 +1,6 @@
 """A regrade is a new experiment with new scores, and nothing in it is spent twice."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from phoenix.client import Client
 from devtools.environments import HARBOR, ROOT, environment
 from phoenix_harbor_fakes.simulator import Agent, Cancel, Finish, Scenario, Task, Trial
 from tests.analysis.command import ask, paths, refusal
+from tests.analysis.command import run as run_command
 
 SOURCE = Scenario(
     name="first",
@@ -121,12 +123,65 @@ def test_a_regrade_of_a_regrade_has_the_first_jobs_attempts(recorded, simulator,
     third = recorded(regrade_of(recorded(regrade_of(source, trials=[])), name="third"))
 
     first, _, last = fake_phoenix.experiments
-    links = {run.evaluations["infra_ok"].metadata["source_trace"] for run in last.runs}
-    assert {link.rpartition("/")[2] for link in links} == {run.trace_id for run in first.runs}
+    assert linked_traces(last) == {run.trace_id for run in first.runs}
     for sides in ((source.folder, third.folder), (first.id, last.id)):
         assert ask("compare", *sides, "--endpoint", fake_phoenix.url)["ci"] == [-0.5, -0.5]
     pool = ask("compare", simulator.jobs_folder, source.folder)
     assert pool["a"]["total_cost_usd"] == pool["b"]["total_cost_usd"] > 0
+
+
+def linked_traces(experiment):
+    links = (run.evaluations["infra_ok"].metadata["source_trace"] for run in experiment.runs)
+    return {link.rpartition("/")[2] for link in links}
+
+
+def test_a_source_from_a_later_time_zone_is_ingested_first(simulator, ingest, fake_phoenix):
+    source = simulator.play_sync(SOURCE)
+    simulator.play_sync(regrade_of(source))
+    result = source.folder / "result.json"
+    result.write_text(json.dumps(json.loads(result.read_text()) | {"started_at": "2999-01-01"}))
+
+    assert ingest(simulator.jobs_folder)[0] == 0
+
+    first, again = fake_phoenix.experiments
+    assert linked_traces(again) == {run.trace_id for run in first.runs}
+
+
+def test_it_links_to_sources_that_were_merged(recorded, simulator, ingest, fake_phoenix):
+    passes = [simulator.play_sync(replace(SOURCE, name=name)) for name in ("one", "two")]
+    assert ingest("--merge", simulator.jobs_folder)[0] == 0
+
+    recorded(regrade_of(*passes))
+
+    merged, again = fake_phoenix.experiments
+    assert linked_traces(again) == {run.trace_id for run in merged.runs}
+
+
+def test_a_relative_source_starts_where_harbor_ran(simulator, tmp_path, monkeypatch):
+    source = simulator.play_sync(SOURCE)
+    regrade = simulator.play_sync(regrade_of(source))
+    other = simulator.play_sync(replace(SOURCE, name="other"))
+    root, config = simulator.jobs_folder.parent, regrade.folder / "config.json"
+    relative = {
+        "jobs_dir": simulator.jobs_folder.name,
+        "source_jobs": [{"action": "regrade", "type": "local", "path": "old/first"}],
+    }
+    config.write_text(json.dumps(json.loads(config.read_text()) | relative))
+    shutil.move(source.folder, root / "old/first")
+    shutil.move(other.folder, tmp_path / "elsewhere/old/first")
+    monkeypatch.chdir(tmp_path / "elsewhere")
+
+    assert ask("compare", root / "old/first", regrade.folder)["ci"] == [-0.5, -0.5]
+
+
+def test_a_fall_under_the_same_graders_is_not_blamed_on_the_model(simulator):
+    source = simulator.play_sync(SOURCE)
+    regrade = simulator.play_sync(replace(regrade_of(source), tasks=SOURCE.tasks))
+
+    for words in (("compare", source.folder, regrade.folder), ("history", simulator.jobs_folder)):
+        said = " ".join(run_command(*words).output.split())
+
+        assert "The attempts and the graders are the same. If a score moved" in said
 
 
 def test_the_attempts_in_a_regrades_config_mean_nothing(recorded, simulator, fake_phoenix):

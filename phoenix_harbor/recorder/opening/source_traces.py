@@ -1,5 +1,6 @@
 """Where Phoenix has the traces of the attempts that a regrade or a diff takes from others."""
 
+from phoenix_harbor.mapping.experiments import job_ids_of
 from phoenix_harbor.mapping.rewards import INFRA_OK
 from phoenix_harbor.mapping.runs import (
     SOURCE_PROJECT,
@@ -7,10 +8,11 @@ from phoenix_harbor.mapping.runs import (
     SOURCE_TRIAL_ID,
     stated_trial_id,
 )
+from phoenix_harbor.model.payloads import Experiment
 from phoenix_harbor.model.records import Json, Plan
 from phoenix_harbor.phoenix.client import Phoenix
 from phoenix_harbor.phoenix.links import trace_link
-from phoenix_harbor.recorder.opening.experiment_index import ExperimentIndex
+from phoenix_harbor.recorder.opening.experiment_index import JOB_ID, ExperimentIndex
 
 
 async def source_traces(phoenix: Phoenix, plan: Plan) -> dict[str, Json]:
@@ -18,16 +20,28 @@ async def source_traces(phoenix: Phoenix, plan: Plan) -> dict[str, Json]:
 
     They serve all the plans of that job.
     """
-    index, found = ExperimentIndex(phoenix), dict[str, Json]()
-    for job_id in dict.fromkeys(job.id for job in plan.source_jobs if job.id):
-        for experiment in await index.of_job(job_id):
-            for stored in await phoenix.runs(experiment.id):
-                told = infra.metadata if (infra := stored.scores.get(INFRA_OK)) else {}
-                if SOURCE_TRIAL_ID in told:
-                    # Its own trace has no model calls either.
-                    if place := {k: told[k] for k in (SOURCE_TRACE, SOURCE_PROJECT) if k in told}:
-                        found[told[SOURCE_TRIAL_ID]] = place
-                elif (trial_id := stated_trial_id(stored)) and stored.run.trace_id:
-                    link = trace_link(phoenix.url, stored.run.trace_id)
-                    found[trial_id] = {SOURCE_TRACE: link, SOURCE_PROJECT: experiment.project}
+    found: dict[str, Json] = {}
+    for experiment in await _source_experiments(phoenix, plan):
+        for stored in await phoenix.runs(experiment.id):
+            told = infra.metadata if (infra := stored.scores.get(INFRA_OK)) else {}
+            if SOURCE_TRIAL_ID in told:
+                # Its own trace has no model calls either.
+                if place := {k: told[k] for k in (SOURCE_TRACE, SOURCE_PROJECT) if k in told}:
+                    found[told[SOURCE_TRIAL_ID]] = place
+            elif (trial_id := stated_trial_id(stored)) and stored.run.trace_id:
+                link = trace_link(phoenix.url, stored.run.trace_id)
+                found[trial_id] = {SOURCE_TRACE: link, SOURCE_PROJECT: experiment.project}
     return found
+
+
+async def _source_experiments(phoenix: Phoenix, plan: Plan) -> list[Experiment]:
+    index = ExperimentIndex(phoenix)
+    by_job = {job.id: await index.of_job(job.id) for job in plan.source_jobs if job.id}
+    # `ingest --merge` records jobs under an id of its own.
+    absent = {job_id for job_id, found in by_job.items() if not found}
+    if absent and (dataset := await phoenix.dataset(plan.collection.name)):
+        for one in await phoenix.experiments(dataset.id):
+            if merged := absent & job_ids_of(one):
+                absent -= merged
+                by_job[one.id] = await index.of_job(str(one.metadata.get(JOB_ID)))
+    return [experiment for found in by_job.values() for experiment in found]

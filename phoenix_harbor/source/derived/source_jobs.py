@@ -29,6 +29,7 @@ from phoenix_harbor.model.records import (
 from phoenix_harbor.model.shards import Shard
 from phoenix_harbor.output.wording import some
 from phoenix_harbor.source.json_files import read_optional
+from phoenix_harbor.source.tasks.saved_tasks import base_folders
 from phoenix_harbor.source.trial_result import read_trial
 
 
@@ -72,7 +73,7 @@ class SourceJobs:
         self._saved: list[SavedJob] = []
         jobs = []
         for entry in lenient.mappings(config.get("source_jobs")):
-            if found := _folder_of(entry, folder.resolve()):
+            if found := source_folder(entry, config, folder.resolve()):
                 self.folders.append(found)
                 self._saved.append(saved := open_job(found))
                 # Phoenix has a shard's trials under the id of the whole job.
@@ -228,12 +229,12 @@ def _secrecy(settings: Settings) -> Json:
     return {name: getattr(settings, name) for name in SECRECY}
 
 
-def _folder_of(entry: Json, own: Path) -> Path | None:
+def source_folder(entry: Json, config: Json, own: Path) -> Path | None:
     """Where the config says, then beside this job, since jobs get moved and renamed."""
     job_id, path = lenient.text(entry.get("job_id")), lenient.text(entry.get("path"))
     # Harbor downloads a job of its hub to `.sources`.
     places = (
-        [Path(path), own.parent / Path(path).name]
+        [*(base / path for base in _ran_in(config, own)), Path(path), own.parent / Path(path).name]
         if path
         else sorted((own.parent / ".sources" / str(job_id)).glob("*"))
     )
@@ -244,6 +245,12 @@ def _folder_of(entry: Json, own: Path) -> Path | None:
             return place
     siblings = sorted(own.parent.iterdir()) if job_id else []
     return next((place for place in siblings if place != own and _id_in(place) == job_id), None)
+
+
+def _ran_in(config: Json, own: Path) -> list[Path]:
+    """Where Harbor can have run. A config that was written by hand keeps its relative paths."""
+    jobs_dir = lenient.text(config.get("jobs_dir")) or "jobs"
+    return [base for base in base_folders(own) if (base / jobs_dir).resolve() == own.parent]
 
 
 def _id_in(job_folder: Path) -> str | None:

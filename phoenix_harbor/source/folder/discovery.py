@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -58,6 +59,31 @@ def distinct_jobs(found: Iterable[FoundJob]) -> list[FoundJob]:
         jobs.setdefault(key, job)
         trials.setdefault(key, {}).update({trial.resolve(): trial for trial in job.orphan_trials})
     return [replace(job, orphan_trials=tuple(trials[key].values())) for key, job in jobs.items()]
+
+
+def sources_first(jobs: list[FoundJob]) -> list[FoundJob]:
+    """Their start times cannot tell, if a regrade or a diff ran in another time zone."""
+    waiting: dict[Path, list[FoundJob]] = {}
+    for job in jobs:
+        waiting.setdefault(job.folder.resolve(), []).append(job)
+
+    def after_its_sources(folder: Path) -> Iterator[FoundJob]:
+        if own := waiting.pop(folder, None):
+            for source in _source_folders(folder):
+                yield from after_its_sources(source)
+            yield from own
+
+    return [job for folder in list(waiting) for job in after_its_sources(folder)]
+
+
+def _source_folders(folder: Path) -> Iterator[Path]:
+    with suppress(OSError):  # the reader of its job reports it
+        config = _peek(folder / "config.json")
+        for entry in lenient.mappings(config.get("source_jobs")):
+            from phoenix_harbor.source.derived.source_jobs import source_folder
+
+            if found := source_folder(entry, config, folder):
+                yield found.resolve()
 
 
 def _search(folder: Path, depth: int) -> Iterator[FoundJob]:

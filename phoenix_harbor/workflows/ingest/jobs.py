@@ -22,7 +22,7 @@ from phoenix_harbor.recorder.previews.leftovers import delete_previews
 from phoenix_harbor.recorder.recorder import Recorder
 from phoenix_harbor.secrets.masker import Masker
 from phoenix_harbor.source.folder.activity import Activity
-from phoenix_harbor.source.folder.discovery import FoundJob, distinct_jobs, find_jobs
+from phoenix_harbor.source.folder.discovery import FoundJob, distinct_jobs, find_jobs, sources_first
 from phoenix_harbor.source.folder.job_folder import JobFolder
 from phoenix_harbor.source.gate_file import is_gated
 from phoenix_harbor.source.trial_result import read_trial
@@ -180,4 +180,5 @@ def collect_jobs(paths: list[Path], report: Report) -> list[FoundJob]:
             found += find_jobs(path)
         except (PhoenixHarborError, OSError) as error:
             report.skipped.append((path, str(error)))
-    return distinct_jobs(found)
+    # A run is written once, so the trace that it links to must be there by then.
+    return sources_first(distinct_jobs(found))
