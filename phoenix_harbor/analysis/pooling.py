@@ -56,7 +56,7 @@ def pooled(results: Sequence[JobResults]) -> JobResults:
     return replace(
         newest,
         source=source,
-        link=joined_link(list(dict.fromkeys(one.link or "" for one in parts))),
+        link=_common_link(parts),
         job_id=newest.job_id if len(jobs) == 1 else digest(sorted(one.job_id for one in jobs)),
         job_name=_name(jobs, source),
         dataset=" + ".join(sorted({one.dataset for one in parts})),
@@ -127,6 +127,13 @@ def renamed(job: JobResults, names: Mapping[str, str]) -> JobResults:
 def _grader(job: JobResults, task: str) -> str | None:
     read: Callable[[str], str | None] | None = job.read_grader
     return read(task) if read else None
+
+
+def _common_link(parts: Sequence[JobResults]) -> str | None:
+    """Phoenix refuses a page with experiments of several datasets, so it has the first's alone."""
+    links = list(dict.fromkeys(one.link or "" for one in parts))
+    page = links[0].partition("?")[0]
+    return joined_link([link for link in links if not link or link.startswith(page)])
 
 
 def _common_source(parts: Sequence[JobResults]) -> str:

@@ -142,7 +142,7 @@ class JobResults:
 
     @property
     def folder(self) -> str | None:
-        return None if self.source == self.link else self.source
+        return None if self.source.startswith(("http://", "https://")) else self.source
 
     @property
     def started(self) -> datetime | None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from phoenix.client import Client
 
+from phoenix_harbor.phoenix.links import experiment_link
 from phoenix_harbor_fakes.phoenix import FakePhoenix
 from phoenix_harbor_fakes.simulator import (
     Agent,
@@ -308,6 +309,19 @@ def test_history_names_the_edited_tasks_at_a_break(record, simulator):
     said = " ".join(run_command("history", simulator.jobs_folder).output.split())
 
     assert "The harness is the same, but these tasks were edited: major, minor, patch." in said
+
+
+def test_the_link_to_a_job_of_several_datasets_stays_within_one(record, fake_phoenix):
+    source = record(replace(SMALL, **TWO_DATASETS))
+    diff = record(diff_of(source, base=SMALL, **TWO_DATASETS))
+    pages = {experiment_link(fake_phoenix.url, one) for one in fake_phoenix.experiments}
+
+    for sides in ((source.folder, diff.folder), ("first", "next")):
+        said = run_command("compare", *sides, "--endpoint", fake_phoenix.url).output
+
+        shown = {word for word in said.split() if "/compare?" in word}
+        assert len(shown) == 2
+        assert shown < pages
 
 
 def test_commands_that_need_new_attempts_refuse_a_diff(simulator, ingest, fake_phoenix, tmp_path):

@@ -184,6 +184,15 @@ def test_a_fall_under_the_same_graders_is_not_blamed_on_the_model(simulator):
         assert "The attempts and the graders are the same. If a score moved" in said
 
 
+def test_history_offers_no_bisection_of_a_regrade(simulator):
+    simulator.play_sync(regrade_of(simulator.play_sync(SOURCE)))
+
+    said = run_command("history", simulator.jobs_folder).output
+
+    assert "tasks.a.grader" in said
+    assert "phoenix-harbor bisect" not in said
+
+
 def test_the_attempts_in_a_regrades_config_mean_nothing(recorded, simulator, fake_phoenix):
     recorded(regrade_of(simulator.play_sync(SOURCE), repetitions=5))
 

@@ -184,7 +184,8 @@ def _break_section(found: Break, metric: str, selector: str | None) -> Section:
         f"Fingerprint {good.fingerprint or 'unknown'} → {bad.fingerprint or 'unknown'}.",
         *break_blocks(found.harness, (good.name, bad.name)),
     ]
-    if found.harness.changes:
+    # `bisect` runs the agent again, and here only the grading has changed.
+    if found.harness.changes and not found.harness.same_attempts:
         words = ["phoenix-harbor", "bisect", good.source, bad.source]
         words += ["--agent", selector] if selector else []
         words += ["--metric", metric] if metric != REWARD else []
