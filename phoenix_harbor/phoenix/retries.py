@@ -28,6 +28,11 @@ async def retrying[T](
 ) -> T:
     """Retries `Unavailable` for `seconds`, or only briefly once `is_hopeless` says so."""
     began = clock.now()
+    try:
+        # Nearly every request succeeds at once, and setting up the policy costs time and memory.
+        return await attempt()
+    except Unavailable as error:
+        first_failure = error
     first = min(0.1, seconds / 200)
     backoff = wait_exponential(first, min(5, seconds / 20)) + wait_random(0, first)
 
@@ -52,5 +57,7 @@ async def retrying[T](
         reraise=True,
     ):
         with trying:
+            if trying.retry_state.attempt_number == 1:
+                raise first_failure
             result = await attempt()
     return result
