@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections import Counter
@@ -81,5 +82,9 @@ class Terminal:
 def _write(stream: TextIO, text: str) -> None:
     """A character that the terminal's encoding lacks is spelled out."""
     encoding = stream.encoding or "utf-8"
-    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
-    stream.flush()
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. The work goes on, and keeps its exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

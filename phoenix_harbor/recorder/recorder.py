@@ -89,7 +89,7 @@ class Recorder:
         if openers[0].plan.source_jobs:
             from phoenix_harbor.recorder.opening.source_traces import source_traces
 
-            links = await source_traces(openers[0].phoenix, openers[0].plan)
+            links = await source_traces(openers[0])
         opened = await all_of(map(Opener.targets, openers, openings))
         destinations = []
         for opener, targets in zip(openers, opened, strict=True):

@@ -283,3 +283,18 @@ def test_through_the_command_and_a_real_phoenix(simulator, real_phoenix, harbor)
     assert sum("/redirects/traces/" in str(span["attributes"]) for span in spans) == 4
     answer = ask("compare", first["id"], again["id"], "--endpoint", real_phoenix.url)
     assert (answer["ci"], paths(answer["changes"])) == ([-0.5, -0.5], ["tasks.a.grader"])
+
+
+def test_bisect_spends_nothing_on_a_change_of_grading(simulator):
+    source = simulator.play_sync(SOURCE)
+    regrade = simulator.play_sync(regrade_of(source))
+
+    assert "hold the same attempts" in refusal("bisect", source.folder, regrade.folder)
+
+
+def test_a_warning_says_when_the_sources_traces_are_not_in_phoenix(record, simulator, capsys):
+    record(regrade_of(simulator.play_sync(SOURCE)))
+    assert "Phoenix has no trace of first" in capsys.readouterr().err
+
+    record(regrade_of(record(replace(SOURCE, name="known")), name="linked"))
+    assert "Phoenix has no trace" not in capsys.readouterr().err

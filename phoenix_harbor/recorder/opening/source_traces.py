@@ -10,16 +10,19 @@ from phoenix_harbor.mapping.runs import (
 )
 from phoenix_harbor.model.payloads import Experiment
 from phoenix_harbor.model.records import Json, Plan
+from phoenix_harbor.output.wording import some
 from phoenix_harbor.phoenix.client import Phoenix
 from phoenix_harbor.phoenix.links import trace_link
 from phoenix_harbor.recorder.opening.experiment_index import JOB_ID, ExperimentIndex
+from phoenix_harbor.recorder.opening.opener import Opener
 
 
-async def source_traces(phoenix: Phoenix, plan: Plan) -> dict[str, Json]:
+async def source_traces(opener: Opener) -> dict[str, Json]:
     """By the trial in which the agent ran. A source job that is not recorded has none.
 
     They serve all the plans of that job.
     """
+    phoenix, plan = opener.phoenix, opener.plan
     found: dict[str, Json] = {}
     for experiment in await _source_experiments(phoenix, plan):
         for stored in await phoenix.runs(experiment.id):
@@ -31,6 +34,12 @@ async def source_traces(phoenix: Phoenix, plan: Plan) -> dict[str, Json]:
             elif (trial_id := stated_trial_id(stored)) and stored.run.trace_id:
                 link = trace_link(phoenix.url, stored.run.trace_id)
                 found[trial_id] = {SOURCE_TRACE: link, SOURCE_PROJECT: experiment.project}
+    if not found and opener.settings.trace_mode and not (opener.begun or opener.dry_run):
+        opener.terminal.warn(
+            f"Phoenix has no trace of {some([job.name for job in plan.source_jobs])}, so the runs "
+            f"that {plan.job_name} takes from there will not link to what the agent did. Record "
+            "a source before its regrade or diff."
+        )
     return found
 
 

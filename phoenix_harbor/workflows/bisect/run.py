@@ -19,9 +19,11 @@ from phoenix_harbor.analysis.sequential import attempts as readings
 from phoenix_harbor.analysis.sequential.forecast import SearchForecast, search_forecast
 from phoenix_harbor.analysis.sequential.prober import MOST_JOBS, Prober, Unsure
 from phoenix_harbor.analysis.sequential.spending import Prices, Spending
-from phoenix_harbor.analysis.statistics.difference import COVERAGE_ALPHA, Graded, mean, scored
-from phoenix_harbor.analysis.statistics.paired import paired_difference
+from phoenix_harbor.analysis.shared_attempts import rewards_of
+from phoenix_harbor.analysis.statistics.difference import COVERAGE_ALPHA, coverage, mean, scored
+from phoenix_harbor.analysis.statistics.overlap import Sides
 from phoenix_harbor.analysis.statistics.shift import is_worse
+from phoenix_harbor.errors import BadInput
 from phoenix_harbor.model.digests import digest
 from phoenix_harbor.model.records import Json
 from phoenix_harbor.output.terminal import Terminal
@@ -66,6 +68,12 @@ def bisect(
 ) -> Bisection:
     metric = choices.metric
     require_comparable(good, bad, metric)
+    rewards = rewards_of(good, bad, metric)
+    if rewards.are_the_same_attempts:
+        raise BadInput(
+            "GOOD and BAD hold the same attempts, so only their grading differs and no new trial "
+            "could show more. `phoenix-harbor compare` names what changed in the grading."
+        )
     old, new = setup_of(good), setup_of(bad)
     folder = choices.jobs_dir / digest([good.job_id, bad.job_id, bad.agent_digest])[:12]
     old_files = OldFiles((old, new), folder / "files", masker)
@@ -74,7 +82,7 @@ def bisect(
     if choices.tasks:
         config = on_tasks_in(config, choices.tasks, bad)
     repeats = (choices.attempts or config.get("n_attempts", 1)) * (MOST_JOBS - 1) * bool(suspects)
-    read = _what_fell(good, bad, metric, repeats)
+    read = _what_fell(rewards, repeats)
     before, after = attempts_of(good, metric), attempts_of(bad, metric)
 
     forecast, most_trials = _NOTHING, 0
@@ -119,11 +127,10 @@ def bisect(
     ran = readings.pooled(probes.attempts)
     counts = {task: len(each) for task, each in ran.items()}
     by_coverage = read is readings.was_scored
-    sides = (job.coverage(metric) if by_coverage else job.scores(metric) for job in (good, bad))
     return Bisection(
         finding=finding,
         metric=COVERAGE if by_coverage else metric,
-        fall=paired_difference(*sides),
+        fall=(rewards.mapped(coverage) if by_coverage else rewards).difference(),
         good=good.summary(),
         bad=bad.summary(),
         suspects=[*_revertible(suspects), *_unrevertible(unrevertible)],
@@ -135,13 +142,11 @@ def bisect(
     )
 
 
-def _what_fell(
-    good: JobResults, bad: JobResults, metric: str, repeats: int
-) -> readings.Reading | None:
+def _what_fell(rewards: Sides, repeats: int) -> readings.Reading | None:
     """The score, or the share of trials that have one. A search may try a task `repeats` times."""
 
-    def fell(before: Graded, after: Graded) -> bool:
-        old, new = scored(before), scored(after)
+    def fell(sides: Sides) -> bool:
+        old, new = scored(sides.before), scored(sides.after)
         means = {task: mean(new[task]) for task in old.keys() & new.keys()}
         # A job too small to tell by itself will do, if no task rose and repeats would show it.
         could_confirm = (
@@ -149,14 +154,14 @@ def _what_fell(
             and all(value <= mean(old[task]) for task, value in means.items())
             and is_worse(old, {task: [value] * repeats for task, value in means.items()})
         )
-        return could_confirm or is_worse(before, after)
+        return could_confirm or is_worse(sides.before, sides.after, sides.shared)
 
-    coverages = good.coverage(metric), bad.coverage(metric)
-    if (lost := paired_difference(*coverages)) and lost.fell(COVERAGE_ALPHA):
+    coverages = rewards.mapped(coverage)
+    if (lost := coverages.difference()) and lost.fell(COVERAGE_ALPHA):
         return readings.was_scored
-    if fell(good.graded(metric), bad.graded(metric)):
+    if fell(rewards):
         return readings.reward
-    return readings.was_scored if fell(*coverages) else None
+    return readings.was_scored if fell(coverages) else None
 
 
 def _recording(choices: Choices, config: Json, bad: JobResults) -> Mapping[str, Any] | None:
