@@ -1,19 +1,14 @@
 """The options' values: what was given, else the environment, else what the job remembers."""
 
 import math
+import os
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from string import Formatter
 from typing import Any, Self
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic import field_validator as validator
-from pydantic_settings import (
-    BaseSettings,
-    EnvSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-)
 
 from phoenix_harbor.config.options import CONNECTION, DEFAULT_TEMPLATE, SECRECY, Options
 from phoenix_harbor.errors import BadOption
@@ -28,15 +23,15 @@ TEMPLATE_FIELDS = (
     "agent.short_digest",
     "agent.config_fingerprint",
 )
+_PREFIX = "HARBOR_PHOENIX_"
 _NAMING = ("experiment_name", "experiment_name_template")
 
 
-class Settings(Options, BaseSettings):
+class Settings(Options, BaseModel):
     """The validated options of one job or command. Make one with `load`."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="HARBOR_PHOENIX_",
-        enable_decoding=False,
+    model_config = ConfigDict(
+        extra="forbid",
         frozen=True,
         defer_build=True,
         str_strip_whitespace=True,
@@ -81,13 +76,6 @@ class Settings(Options, BaseSettings):
         return value
 
     @classmethod
-    def settings_customise_sources(
-        cls, settings_cls: type[BaseSettings], *_: Any, **sources: PydanticBaseSettingsSource
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """`load` reads the environment itself, to put it between its other two layers."""
-        return (sources["init_settings"],)
-
-    @classmethod
     def load(cls, given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Self:
         """Given options win over the environment, and that over what the job folder remembers."""
         for name in given:
@@ -97,7 +85,7 @@ class Settings(Options, BaseSettings):
         ignored = (*CONNECTION, "dataset") if remembered.get("dataset") else CONNECTION
         environment = {
             name: value.strip()
-            for name, value in EnvSettingsSource(cls)().items()
+            for name, value in _variables().items()
             if value.strip() and name not in ignored
         }
         merged: dict[str, Any] = {}
@@ -146,6 +134,18 @@ class Settings(Options, BaseSettings):
                 f"experiment_name_template is malformed: {error}. "
                 f"A valid one is {DEFAULT_TEMPLATE!r}."
             ) from None
+
+
+def _variables() -> dict[str, str]:
+    """The options that the environment sets. Most set none, and the library is slow to import."""
+    if not any(name.upper().startswith(_PREFIX) for name in os.environ):
+        return {}
+    from pydantic_settings import BaseSettings, EnvSettingsSource
+
+    class Variables(Options, BaseSettings, env_prefix=_PREFIX, enable_decoding=False):
+        """The options, as variables."""
+
+    return EnvSettingsSource(Variables)()
 
 
 def _require_known(name: str, known: Collection[str], kind: str) -> None:

@@ -3,7 +3,6 @@
 import json
 from functools import lru_cache
 
-from phoenix_harbor.fingerprint.diff import differences
 from phoenix_harbor.fingerprint.paths import holds_a_secret_at, is_ignored
 from phoenix_harbor.fingerprint.portable_config import portable_config
 from phoenix_harbor.fingerprint.spec import UNKNOWN, Contents, spec_of
@@ -37,6 +36,10 @@ def _departures(configs: str, ignored: tuple[str, ...]) -> Json:
         spec_of(portable_config(config, lenient.mapping(config.get("agent"))), Contents())
         for config in (job, trial)
     )
+    if usual == own:
+        return {}
+    from phoenix_harbor.fingerprint.diff import differences
+
     return {
         change.path: change.after
         for change in differences(usual, own)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import ssl
 from functools import cache
 from typing import Any
 
@@ -45,8 +44,8 @@ class Transport:
                 headers=connection.headers,
                 auth=connection.login,
                 transport=http,
-                # Plain HTTP needs no certificates. A context without any trusts nobody.
-                verify=self._url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                # Plain HTTP needs no certificates. None puts off loading them, and still verifies.
+                verify=self._url.startswith("https:") or None,  # type: ignore[arg-type]
             )
         except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
             raise BadOption(

@@ -1,15 +1,20 @@
 """Which repetition, and which stored run, is each trial's."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from phoenix_harbor.errors import Conflict
 from phoenix_harbor.mapping.runs import stated_trial_id, trace_id_of
 from phoenix_harbor.model.payloads import Experiment, StoredRun
 from phoenix_harbor.model.records import Interval, Json, PlannedTrial
-from phoenix_harbor.recorder.sharing import SharedExperiment
 from phoenix_harbor.secrets.marks import MASK
+
+if TYPE_CHECKING:
+    from phoenix_harbor.recorder.sharing import SharedExperiment
 
 # The output and the times of a trial, by which a run that carries no id is recognised.
 type Identify = Callable[[PlannedTrial], tuple[Json, Interval]]

@@ -1,8 +1,10 @@
 """What an experiment holds, for the summary."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from phoenix_harbor.causes.diagnosis import Cause, counts_text, in_order
 from phoenix_harbor.fingerprint.job_evidence import JobEvidence
@@ -10,8 +12,10 @@ from phoenix_harbor.mapping.harness_metadata import evidence_from_metadata
 from phoenix_harbor.mapping.rewards import INFRA_OK, REWARD, harbor_counts_unscored
 from phoenix_harbor.model.payloads import Score
 from phoenix_harbor.model.records import Json, Plan, PlannedTrial
-from phoenix_harbor.recorder.sharing import ShardsSoFar
 from phoenix_harbor.recorder.target import ExperimentTarget
+
+if TYPE_CHECKING:
+    from phoenix_harbor.recorder.sharing import ShardsSoFar
 
 
 @dataclass(slots=True)

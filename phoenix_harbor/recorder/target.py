@@ -1,9 +1,12 @@
 """Where a job's trials go: an experiment, its dataset version, and the runs that it has."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 from phoenix_harbor.errors import Conflict
 from phoenix_harbor.mapping import examples
@@ -11,8 +14,10 @@ from phoenix_harbor.model.payloads import DatasetVersion, Example, Experiment
 from phoenix_harbor.model.records import PlannedTrial
 from phoenix_harbor.recorder.ledger import Identify, Ledger, Placement, way_out
 from phoenix_harbor.recorder.ownership import Ownership
-from phoenix_harbor.recorder.sharing import SharedExperiment
 from phoenix_harbor.recorder.traces.expiry import TraceExpiry
+
+if TYPE_CHECKING:
+    from phoenix_harbor.recorder.sharing import SharedExperiment
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

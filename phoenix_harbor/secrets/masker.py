@@ -22,7 +22,7 @@ from phoenix_harbor.secrets.values import SHORTEST_SECRET
 
 _FIXED_RULES = (*SHAPES, NAMED, COMMANDS)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_MOST_REMEMBERED, _ENTRY_SIZE = 250_000, 100  # in characters
+_MOST_REMEMBERED, _ENTRY_SIZE = 100_000, 100  # in characters
 
 
 class _Cleaner:

@@ -10,13 +10,10 @@ from phoenix_harbor.secrets.known_values import secrets_in
 from phoenix_harbor.secrets.marks import MASK, users_reference
 from phoenix_harbor.secrets.rules import named
 from phoenix_harbor.secrets.rules.scanner import Find, Scanner, without
-from phoenix_harbor.secrets.values import UUID
+from phoenix_harbor.secrets.values import DIGEST, PHOENIX_ID, UUID
 
 # Records are found by their ids, digests and times, so a pattern must spare those.
-_OUR_ID = re.compile(
-    rf"{UUID}|(?:sha256:)?[0-9a-f]{{12,64}}|\d{{4}}-\d\d-\d\dT[\d:.+Z-]+"
-    r"|(?:RGF0YXNl|RXhwZXJp|UHJvamVj)[\w+/=]+"  # Phoenix's ids: Dataset…, Experiment…, Project…
-)
+_OUR_ID = re.compile(rf"{UUID}|{DIGEST}|{PHOENIX_ID}|\d{{4}}-\d\d-\d\dT[\d:.+Z-]+")
 # These forms are also those of many keys, so they are spared only under a name that says "id".
 _BARE_ID = re.compile(rf"{UUID}|[0-9a-f]{{32,64}}")
 _ID_KEY = re.compile(r"(?:^|[_.])id$|Id$|digest|fingerprint|checksum|hash|^t\d+$")  # t0: GraphQL

@@ -6,6 +6,8 @@ from phoenix_harbor.secrets.marks import has_a_gap
 
 SHORTEST_SECRET = 7
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+DIGEST = r"(?:sha256:)?[0-9a-f]{12,64}"
+PHOENIX_ID = r"(?:RGF0YXNl|RXhwZXJp|UHJvamVj)[A-Za-z0-9]+=*"  # Dataset:1 and its kin, in base64
 # All that Harbor saves of a secret: its two ends, or nothing of a short one.
 SAVED_BY_HARBOR = re.compile(r"(?:[A-Za-z]+ )?(?:(.{4})\*{4}(.{3})|\*{4})")
 SWITCH = re.compile(r"[01]|true|false|yes|no|on|off|none|null", re.IGNORECASE)

@@ -13,6 +13,7 @@ from phoenix_harbor.secrets.marks import Unmasked
 from phoenix_harbor.secrets.masker import Masker
 from phoenix_harbor.source.json_files import read_optional
 
+_KEPT_EXACTLY = ("trials", "agents", "graders", "instruction_marks", "env_files")
 FILE_NAME = "phoenix-harbor.json"
 _FORMAT = 1
 
@@ -37,11 +38,9 @@ def read_job_file(job_folder: Path, job_id: str) -> JobFile:
 
 def write_job_file(job_folder: Path, job_file: JobFile, masker: Masker) -> None:
     content: Json = {"format": _FORMAT} | asdict(job_file)
-    # A resume finds its dataset and its trials by these names.
-    content["trials"], content["agents"] = Unmasked(job_file.trials), Unmasked(job_file.agents)
+    # Masked, these would no longer find the dataset, the trials, the instructions or the secrets.
     content["options"]["dataset"] = Unmasked(job_file.options["dataset"])
-    # Masked, these would no longer find the secrets.
-    content["env_files"] = Unmasked(job_file.env_files)
+    content |= {name: Unmasked(content[name]) for name in _KEPT_EXACTLY}
     content["options"] |= {k: Unmasked(v) for k, v in job_file.options.items() if k in SECRECY}
     if content.pop("diff") and job_file.diff:
         reused = list(map(_findable, job_file.diff.reused))

@@ -1,9 +1,13 @@
 """What a trial left in its folder: trajectories and the verifier's output."""
 
+from __future__ import annotations
+
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from phoenix_harbor.model import lenient
 from phoenix_harbor.model.records import Interval, Stage, Trial
@@ -15,12 +19,15 @@ from phoenix_harbor.trajectories.atif.load import Loader
 from phoenix_harbor.trajectories.atif.parse import parse_opening, parse_trajectory
 from phoenix_harbor.trajectories.limits import BadReference
 from phoenix_harbor.trajectories.model import Opening, Step, Trajectory, Usage
-from phoenix_harbor.trajectories.otel.load import SpanLoader
-from phoenix_harbor.trajectories.otel.run import NativeRun
-from phoenix_harbor.trajectories.otel.wire import Record
+from phoenix_harbor.trajectories.otel import FOLDER
 from phoenix_harbor.trajectories.producers import make_plain
 from phoenix_harbor.trajectories.producers.claude_code import SIDECHAIN, SYNTHETIC
 from phoenix_harbor.trajectories.producers.tokens import HARBOR_NAMES
+
+if TYPE_CHECKING:
+    from phoenix_harbor.trajectories.otel.load import SpanLoader
+    from phoenix_harbor.trajectories.otel.run import NativeRun
+    from phoenix_harbor.trajectories.otel.wire import Record
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,8 @@ class StageLogs:
 
     @cached_property
     def _spans(self) -> NativeRun:
+        from phoenix_harbor.trajectories.otel.run import NativeRun
+
         failures = (self.stage.failure, self.trial.failure)
         timed_out = any(each and each.type == "AgentTimeoutError" for each in failures)
         return NativeRun.of(self.span_records, self.run_time, timed_out=timed_out)
@@ -85,7 +94,7 @@ class StageLogs:
     def own_steps(self) -> list[Step]:
         """The main agent's, from its trajectory if it has one, and else from its spans."""
         steps = [step for trajectory in self._atif for step in trajectory.own_steps()]
-        return steps or self.native.own_steps()
+        return steps or (self.native.own_steps() if self.span_records else [])
 
     def final_text(self) -> str:
         # A trajectory knows its agent's way of answering, even where spans replace its steps.
@@ -138,7 +147,7 @@ class TrialLogs:
     def usage(self) -> dict[str, float]:
         """What the agent's spans add up to, under the keys of `Trial.usage`. Unknown is absent."""
         totals = _usage_of([found for stage in self.stages for found in stage.agent])
-        for stage in self.stages:
+        for stage in (stage for stage in self.stages if stage.span_records):
             totals.update(stage.native.usage())
         return {name: totals[key] for key, name in HARBOR_NAMES.items() if key in totals}
 
@@ -153,7 +162,8 @@ class TrialLogs:
         """What the agent was asked to do, as its trajectory has it."""
         first = self.stages[0]
         requests = (found.request for found in first.agent)
-        return next(filter(None, requests), None) or first.native.request or None
+        request = next(filter(None, requests), None)
+        return request or (first.native.request if first.span_records else None) or None
 
     def final_text(self) -> str:
         return self.stages[-1].final_text()
@@ -182,7 +192,7 @@ def _usage_of(chain: list[Trajectory]) -> Counter[str]:
 def read_logs(trial: Trial) -> TrialLogs:
     allowance = Allowance()
     loader = Loader(str(trial.folder), trial.name, allowance)
-    spans = SpanLoader(str(trial.folder), allowance)
+    spans = _span_loader(trial, allowance)
     try:
         stages = [_read_stage(loader, spans, trial, stage) for stage in trial.stages]
     except BadReference as problem:
@@ -190,13 +200,22 @@ def read_logs(trial: Trial) -> TrialLogs:
         return TrialLogs(stages, [f"the trajectory is not recorded: {problem}"])
     if lenient.mapping(trial.config.get("agent")).get("resume_trajectory"):
         history.mark_inherited([stage.agent_documents for stage in stages])
-    return TrialLogs(stages, loader.warnings + spans.warnings)
+    return TrialLogs(stages, loader.warnings + (spans.warnings if spans else []))
 
 
-def _read_stage(loader: Loader, spans: SpanLoader, trial: Trial, stage: Stage) -> StageLogs:
+def _span_loader(trial: Trial, allowance: Allowance) -> SpanLoader | None:
+    """None if the agent wrote no spans of its own, as most do not."""
+    if not any(os.path.lexists(f"{trial.folder_of(one)}/agent/{FOLDER}") for one in trial.stages):
+        return None
+    from phoenix_harbor.trajectories.otel.load import SpanLoader
+
+    return SpanLoader(str(trial.folder), allowance)
+
+
+def _read_stage(loader: Loader, spans: SpanLoader | None, trial: Trial, stage: Stage) -> StageLogs:
     folder = trial.folder_of(stage)
     agent = loader.load(f"{folder}/agent") or loader.search(f"{folder}/artifacts")
-    records = spans.load(f"{folder}/agent")
+    records = spans.load(f"{folder}/agent") if spans else []
     if not (agent or records):
         agent = langgraph_result.load(loader, f"{folder}/agent")
     logs = StageLogs(trial, stage, agent, loader.load(f"{folder}/user-agent"), records)

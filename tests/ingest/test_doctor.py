@@ -86,7 +86,7 @@ def test_a_server_that_is_down(fake_phoenix):
     ("module", "heavy"),
     [
         ("cli", {"harbor", "httpx", "pydantic", "scipy"}),
-        ("plugin", {"google.protobuf", "scipy", "numpy"}),
+        ("plugin", {"google.protobuf", "scipy", "numpy", "pydantic_settings", "redact_secret"}),
     ],
 )
 def test_entry_points_import_nothing_heavy(module, heavy):

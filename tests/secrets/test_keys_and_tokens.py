@@ -5,8 +5,10 @@ import random
 from base64 import b64encode
 from string import ascii_letters, digits
 from textwrap import wrap
+from uuid import UUID
 
 import pytest
+import redact_secret
 
 from phoenix_harbor.secrets.masker import Masker, mask_shapes
 from phoenix_harbor.secrets.redaction import without_assigned_secrets
@@ -42,6 +44,23 @@ def test_the_librarys_shapes_are_masked_but_move_no_hash(token, before):
 
     assert MASK(text) == f"{before}[REDACTED]. Next"
     assert mask_shapes(text) == without_assigned_secrets(text) == text
+
+
+@pytest.mark.parametrize("link", ["{}/datasets/{}/compare", "{1}/{0}", "{1}?id={0}", "{0}?id={1}"])
+def test_a_token_beside_one_of_phoenixs_ids_is_masked(link):
+    token, dataset = "pplx-" + made_up(48), b64encode(b"Dataset:12").decode()
+
+    assert MASK(link.format(token, dataset)) == link.format("[REDACTED]", dataset)
+
+
+def test_the_library_takes_none_of_the_ids_that_it_is_spared_for_a_token():
+    draw = random.Random(1)
+    digests = [draw.randbytes(32).hex()[:length] for length in range(12, 65) for _ in range(20)]
+    ids = [*digests, *(f"sha256:{one}" for one in digests)]
+    ids += [str(UUID(bytes=draw.randbytes(16))) for _ in range(200)]
+    ids += [b64encode(f"DatasetExample:{7**power}".encode()).decode() for power in range(12)]
+
+    assert [one for one in ids if redact_secret.scan(one)] == []
 
 
 @pytest.mark.parametrize(

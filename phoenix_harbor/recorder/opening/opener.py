@@ -1,9 +1,12 @@
 """Finds or creates the dataset version and the experiments that a job's trials go to."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from phoenix_harbor.config.settings import Settings
 from phoenix_harbor.errors import Conflict
@@ -18,9 +21,11 @@ from phoenix_harbor.recorder.opening.dataset_sync import DatasetChange, DatasetS
 from phoenix_harbor.recorder.opening.experiment_index import ExperimentIndex
 from phoenix_harbor.recorder.opening.first_requests import FirstRequests
 from phoenix_harbor.recorder.ownership import Ownership
-from phoenix_harbor.recorder.sharing import Share, SharedExperiment
 from phoenix_harbor.recorder.target import ExperimentTarget
 from phoenix_harbor.recorder.traces.expiry import TraceExpiry
+
+if TYPE_CHECKING:
+    from phoenix_harbor.recorder.sharing import Share
 
 logger = logging.getLogger(__name__)
 
@@ -172,6 +177,8 @@ class Opener:
         ownership = Ownership(phoenix, experiment, name)
         shared = None
         if share := self.share:
+            from phoenix_harbor.recorder.sharing import SharedExperiment
+
             shared = SharedExperiment(phoenix, share, experiment, version, ownership, plan.job_id)
         stored = []
         if experiment.run_count:

@@ -9,7 +9,6 @@ from pathlib import Path
 from phoenix_harbor.config.settings import Settings
 from phoenix_harbor.errors import BadOption
 from phoenix_harbor.fingerprint.paths import HARNESS_FILES
-from phoenix_harbor.fingerprint.setup_changes import setup_changes
 from phoenix_harbor.fingerprint.spec import Contents, setup_of
 from phoenix_harbor.fingerprint.trial_config import harness_settings
 from phoenix_harbor.model import lenient
@@ -116,6 +115,8 @@ def warn_of_drift(
     settings: Settings,
     warn: Callable[[str], None],
 ) -> None:
+    from phoenix_harbor.fingerprint.setup_changes import setup_changes
+
     try:
         now = setups_now(job, agents, settings)
     except BadOption:

@@ -1,1 +1,3 @@
 """Reads the spans that an agent wrote itself, from `agent/otel/*.jsonl`."""
+
+FOLDER = "otel"

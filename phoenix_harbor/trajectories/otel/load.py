@@ -10,11 +10,11 @@ from pathlib import Path
 from phoenix_harbor.trajectories import limits
 from phoenix_harbor.trajectories.allowance import Allowance
 from phoenix_harbor.trajectories.limits import BadReference, Unreadable
+from phoenix_harbor.trajectories.otel import FOLDER
 from phoenix_harbor.trajectories.otel.wire import Record, SpanKey, records_of
 from phoenix_harbor.trajectories.untrusted_files import resolve_inside
 from phoenix_harbor.trajectories.untrusted_json import parse_json
 
-FOLDER = "otel"
 _MOST_BAD_LINES = 1_000
 _LINES = re.compile(rb"\S.*")
 

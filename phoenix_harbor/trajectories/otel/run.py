@@ -9,6 +9,7 @@ from phoenix_harbor.model.records import Interval
 from phoenix_harbor.trajectories.model import Content, Opening, Step, ToolCall, Usage
 from phoenix_harbor.trajectories.otel.model import Message, NativeSpan
 from phoenix_harbor.trajectories.otel.tokens import count_once, has_tokens, leave_uncounted
+from phoenix_harbor.trajectories.otel.tree import tree_of
 from phoenix_harbor.trajectories.otel.values import as_text, structured
 from phoenix_harbor.trajectories.otel.wire import Record
 
@@ -22,10 +23,6 @@ class NativeRun:
 
     @classmethod
     def of(cls, records: list[Record], time: Interval, *, timed_out: bool) -> "NativeRun":
-        if not records:
-            return cls([])
-        from phoenix_harbor.trajectories.otel.tree import tree_of  # few agents write spans
-
         spans = tree_of(records, time, timed_out=timed_out)
         count_once(spans)
         return cls(spans)

@@ -28,7 +28,6 @@ from phoenix_harbor.source.running import internals
 from phoenix_harbor.source.running.plugin_kwargs import as_typed
 from phoenix_harbor.source.tasks.grouping import arranged
 from phoenix_harbor.workflows.live.recording import LiveRecording
-from phoenix_harbor.workflows.live.second_run import leave_out_recorded_trials
 from phoenix_harbor.workflows.live.tracing import start_tracing
 
 if TYPE_CHECKING:
@@ -93,6 +92,8 @@ async def start_recording(
         resources.push_async_callback(recorder.aclose)
         recorder.admit(job_file.repetitions)
         if shard:
+            from phoenix_harbor.workflows.live.second_run import leave_out_recorded_trials
+
             leave_out_recorded_trials(job, shard, recorder, terminal)
         for conflict in recorder.failures.by_trial.values():
             raise conflict
