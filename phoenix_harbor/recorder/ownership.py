@@ -10,6 +10,8 @@ from phoenix_harbor.phoenix.routes.runs import Guard
 
 # Far less than it takes to delete an experiment and start another job.
 _TRUSTED_SECONDS = 0.25
+# A check costs Phoenix as much as a write. Resting between two lets more writes share the next.
+_REST_PER_CHECK, _LONGEST_REST = 3, 0.15
 
 
 class ExperimentDeleted(Conflict):
@@ -55,9 +57,13 @@ class Ownership:
             await asyncio.shield(self._check)
 
     async def _look(self) -> None:
-        began = self._phoenix.clock.now()
+        clock = self._phoenix.clock
+        if math.isfinite(self._ended):
+            rest = min(_LONGEST_REST, _REST_PER_CHECK * (self._ended - self._began))
+            await clock.sleep(max(0, self._ended + rest - clock.now()))
+        began = clock.now()
         self._if_own(await self._phoenix.experiment_in_one_try(self._experiment.id))
-        self._began, self._ended = began, self._phoenix.clock.now()
+        self._began, self._ended = began, clock.now()
 
     def _if_own(self, found: Experiment | None) -> Experiment:
         if found and found.project == self._experiment.project:

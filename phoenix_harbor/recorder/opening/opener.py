@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from phoenix_harbor.config.settings import Settings
 from phoenix_harbor.errors import Conflict
 from phoenix_harbor.mapping import examples, experiments
-from phoenix_harbor.model.payloads import Dataset, DatasetVersion, Experiment
+from phoenix_harbor.model.payloads import Dataset, DatasetVersion, Experiment, StoredRun
 from phoenix_harbor.model.records import Agent, Json, Plan
 from phoenix_harbor.output.terminal import Terminal
 from phoenix_harbor.phoenix.client import Phoenix
@@ -23,6 +23,7 @@ from phoenix_harbor.recorder.opening.first_requests import FirstRequests
 from phoenix_harbor.recorder.ownership import Ownership
 from phoenix_harbor.recorder.target import ExperimentTarget
 from phoenix_harbor.recorder.traces.expiry import TraceExpiry
+from phoenix_harbor.recorder.workers import all_of
 
 if TYPE_CHECKING:
     from phoenix_harbor.recorder.sharing import Share
@@ -40,6 +41,7 @@ class Opening:
     found: dict[str, Experiment | None]  # likewise; None: it is still to be made
     datasets: DatasetSync
     change: DatasetChange
+    runs: dict[str, list[StoredRun]]  # of those that were found, by their ids. A shard reads later
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,14 +68,15 @@ class Opener:
         found |= self.share.experiments if self.share else {}
         datasets = DatasetSync(self.phoenix, plan.collection, self.terminal, FirstRequests(plan).of)
         if begun := next(filter(None, found.values()), None):
-            change = await self._no_change(begun)
+            change, runs = await asyncio.gather(self._no_change(begun), self._runs_of(found))
         else:
+            runs = {}
             change = await datasets.plan(
                 self.sync,
                 may_write=self.settings.sync_dataset,
                 may_remove_most=self.settings.allow_mass_removal,
             )
-        return Opening(names, found, datasets, change)
+        return Opening(names, found, datasets, change, runs)
 
     async def targets(self, opening: Opening) -> dict[str, ExperimentTarget]:
         """By agent digest."""
@@ -96,9 +99,9 @@ class Opener:
             name, experiment = opening.names[agent.digest], opening.found[agent.digest]
             if experiment is None and dataset and not self.dry_run:
                 experiment = await self._create(agent, name, dataset, version, split)
-            targets[agent.digest] = await self._read(
-                name, experiment or self._not_yet_made(agent, version), dataset, version
-            )
+            experiment = experiment or self._not_yet_made(agent, version)
+            runs = opening.runs.pop(experiment.id, None)
+            targets[agent.digest] = await self._read(name, experiment, dataset, version, runs)
         return targets
 
     async def _no_change(self, begun: Experiment) -> DatasetChange:
@@ -110,6 +113,10 @@ class Opener:
                 "in Phoenix and record it again."
             )
         return DatasetChange(dataset=dataset, version=version)
+
+    async def _runs_of(self, found: dict[str, Experiment | None]) -> dict[str, list[StoredRun]]:
+        ids = [one.id for one in found.values() if one and one.run_count and not self.share]
+        return dict(zip(ids, await all_of(map(self.phoenix.runs, ids)), strict=True))
 
     async def _place_of(self, experiment: Experiment) -> tuple[Dataset, DatasetVersion]:
         return await asyncio.gather(
@@ -162,7 +169,12 @@ class Opener:
         )
 
     async def _read(
-        self, name: str, experiment: Experiment, dataset: Dataset | None, version: DatasetVersion
+        self,
+        name: str,
+        experiment: Experiment,
+        dataset: Dataset | None,
+        version: DatasetVersion,
+        stored: list[StoredRun] | None,
     ) -> ExperimentTarget:
         phoenix, plan = self.phoenix, self.plan
         if experiment.version_id != version.id:
@@ -180,9 +192,9 @@ class Opener:
             from phoenix_harbor.recorder.sharing import SharedExperiment
 
             shared = SharedExperiment(phoenix, share, experiment, version, ownership, plan.job_id)
-        stored = []
-        if experiment.run_count:
+        if stored is None and experiment.run_count:
             stored = await (shared.own_runs() if shared else phoenix.runs(experiment.id))
+        stored = stored or []
         return ExperimentTarget(
             name=name,
             link=link,

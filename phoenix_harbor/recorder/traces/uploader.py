@@ -200,7 +200,8 @@ class TraceUploader:
             # Each check costs Phoenix as much as a span, so ask no sooner than it could be done.
             soonest = self._unconfirmed() * _FASTEST_SECONDS_PER_SPAN + self._seconds_in_line / 2
             began = self._clock.now()
-            await self._clock.sleep(0.02 + min(soonest, self._phoenix.retry_seconds / 8))
+            if any(trace.was_sent or trace.sending for trace in self._watched.values()):
+                await self._clock.sleep(0.02 + min(soonest, self._phoenix.retry_seconds / 8))
             traces = list(self._watched.values())
             try:
                 await self._count([trace for trace in traces if trace.was_sent])
