@@ -11,7 +11,7 @@ from phoenix_harbor.phoenix.routes.runs import Guard
 # Far less than it takes to delete an experiment and start another job.
 _TRUSTED_SECONDS = 0.25
 # A check costs Phoenix as much as a write. Resting between two lets more writes share the next.
-_REST_PER_CHECK, _LONGEST_REST = 3, 0.15
+_REST_PER_CHECK, _LONGEST_REST = 3, 0.1
 
 
 class ExperimentDeleted(Conflict):
@@ -41,6 +41,8 @@ class Ownership:
         async def before_each_try(is_a_retry: bool) -> None:
             now = self._phoenix.clock.now()
             await self._confirm(now if is_a_retry else since, now - _TRUSTED_SECONDS)
+            if now - self._ended > _LONGEST_REST:
+                self._checking()  # so that the next writes need not wait for one
 
         return before_each_try
 
@@ -50,11 +52,14 @@ class Ownership:
 
     async def _confirm(self, began_after: float, ended_after: float) -> None:
         while self._began < began_after or self._ended < ended_after or self._deleted:
-            if self._check is None or self._check.done():
-                self._check = asyncio.create_task(self._look())
-                # Its waiters may all be cancelled, and asyncio would then print its error.
-                self._check.add_done_callback(lambda task: task.cancelled() or task.exception())
-            await asyncio.shield(self._check)
+            await asyncio.shield(self._checking())
+
+    def _checking(self) -> asyncio.Task[None]:
+        if self._check is None or self._check.done():
+            self._check = asyncio.create_task(self._look())
+            # It may have no waiter left, and asyncio would then print its error.
+            self._check.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._check
 
     async def _look(self) -> None:
         clock = self._phoenix.clock

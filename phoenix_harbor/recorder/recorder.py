@@ -34,7 +34,7 @@ from phoenix_harbor.recorder.workers import OffLoop, Workers, all_of
 
 logger = logging.getLogger(__name__)
 
-_TRIALS_AT_ONCE = 12
+_TRIALS_AT_ONCE = 16
 _TRIALS_IN_A_PROBE = 3
 
 
