@@ -197,11 +197,9 @@ class TraceUploader:
             if not self._watched or len(self._unannotated) >= _ANNOTATED_TOGETHER:
                 await self._annotate()
                 continue
-            # Each check costs Phoenix as much as a span, so ask no sooner than it could be done.
-            soonest = self._unconfirmed() * _FASTEST_SECONDS_PER_SPAN + self._seconds_in_line / 2
             began = self._clock.now()
             if any(trace.was_sent or trace.sending for trace in self._watched.values()):
-                await self._clock.sleep(0.02 + min(soonest, self._phoenix.retry_seconds / 8))
+                await self._clock.sleep(0.02 + self._pause())
             traces = list(self._watched.values())
             try:
                 await self._count([trace for trace in traces if trace.was_sent])
@@ -213,6 +211,15 @@ class TraceUploader:
                 continue
             self._chase_missing([trace for trace in traces if trace.id in self._watched])
             self._checked.set()
+
+    def _pause(self) -> float:
+        """Each check costs Phoenix as much as a span, so ask no sooner than it could be done."""
+        patience, now = self._phoenix.retry_seconds, self._clock.now()
+        # Shards share Phoenix's queue. The longer ours have stood in it, the slower it moves.
+        sent = (t.first_sent for t in self._watched.values() if t.of_a_shard and t.unconfirmed)
+        age = now - min(filter(None, sent), default=now)
+        behind_others = self._seconds_in_line / 2 or min(age / 2, patience / 12)
+        return min(self._unconfirmed() * _FASTEST_SECONDS_PER_SPAN + behind_others, patience / 8)
 
     async def _count(self, traces: list[Trace]) -> None:
         """Counts show progress. They prove nothing, since a span may be someone else's."""
