@@ -153,6 +153,7 @@ def main() -> None:
     parser.add_argument(
         "--trajectories", nargs="+", type=Path, default=[], help="also convert these"
     )
+    parser.add_argument("--attempts", type=int, default=5, help="at each task of job_shapes")
     arguments = parser.parse_args()
 
     def rows() -> Rows:

@@ -36,7 +36,7 @@ from phoenix_harbor_fakes.simulator import (
     Trial,
 )
 
-SHARDS, DATASETS, TASKS, ATTEMPTS = 16, 10, 96, 2
+SHARDS, DATASETS, TASKS = 16, 10, 96
 WRITERS, TRIALS_PER_WRITER = 2, 40
 
 
@@ -53,11 +53,11 @@ class Cost:
         return self.client_cpu + self.server_cpu
 
 
-def job_shapes(simulator: Simulator, _: argparse.Namespace) -> Rows:
-    tasks = _tasks(TASKS)
+def job_shapes(simulator: Simulator, arguments: argparse.Namespace) -> Rows:
+    tasks, trials = _tasks(TASKS), TASKS * arguments.attempts
     plain = Scenario(
         tasks=tasks,
-        repetitions=ATTEMPTS,
+        repetitions=arguments.attempts,
         # With no model, Harbor does not import LiteLLM, whose seconds would drown the difference.
         agents=[Agent(model=None)],
         trajectory=replace(TYPICAL, model="simulated/model-1"),
@@ -76,12 +76,12 @@ def job_shapes(simulator: Simulator, _: argparse.Namespace) -> Rows:
     for name, (scenario, shards) in shapes.items():
         with new_server("postgres") as server:
             cost = _cost(simulator, server, simulator.prepare(scenario), shards)
-            if (runs := server.count("experiment_runs")) != TASKS * ATTEMPTS:
+            if (runs := server.count("experiment_runs")) != trials:
                 raise SystemExit(f"{name}: Phoenix has {runs} runs.")
         base = base or cost
         yield [
             f"Recording {name}",
-            f"{TASKS * ATTEMPTS} typical trials",
+            f"{trials} typical trials",
             f"CPU {cost.cpu:.0f} s, {cost.cpu / base.cpu:.2f}x (Phoenix {cost.server_cpu:.1f} s, "
             f"ours {cost.client_cpu:.1f} s); "
             f"clock +{cost.clock:.0f} s, {cost.clock / base.clock:.2f}x",
