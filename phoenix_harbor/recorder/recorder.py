@@ -79,7 +79,10 @@ class Recorder:
         self._workers = Workers(self._record_queued, _TRIALS_AT_ONCE)
         self._retrying = asyncio.Lock()
         self._last_retry = -float("inf")
-        self.traces = TraceUploader(self._phoenix, self._off_loop, dry_run=self._dry_run)
+        shards = opener.share.shard.count if opener.share else 1
+        self.traces = TraceUploader(
+            self._phoenix, self._off_loop, dry_run=self._dry_run, shards=shards
+        )
 
     @classmethod
     async def open(cls, openers: Sequence[Opener], read: Callable[[PlannedTrial], Trial]) -> Self:

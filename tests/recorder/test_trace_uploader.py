@@ -44,8 +44,8 @@ async def inline(function, *arguments):
 
 @pytest.fixture
 def upload(phoenix):
-    async def run(*traces, resumed=False, **fields):
-        uploader, tally = TraceUploader(phoenix, inline), TraceTally()
+    async def run(*traces, resumed=False, shards=1, **fields):
+        uploader, tally = TraceUploader(phoenix, inline, shards=shards), TraceTally()
         for trace_id, its_spans in traces:
             ids = b"".join(span.id for span in its_spans) if resumed else None
             uploader.put(
@@ -122,6 +122,31 @@ async def test_a_shard_waits_behind_other_shards_spans_and_sends_once(upload, ph
     assert len(fake.requests) < 40
 
 
+async def test_a_shard_that_sees_spans_arrive_in_slow_bursts_sends_once(
+    upload, phoenix, fake, clock
+):
+    fake.span_queue.hold()
+    own = [(f"{n:032}", spans(f"{n:032}", 40)) for n in range(3, 6)]
+    waiting_behind = iter([spans(TWO, 4000, seed=f"{n}:{{}}") for n in range(3)])
+    export = phoenix.export
+
+    async def export_behind_others(batch):
+        for others in phoenix.batches("p", TWO, next(waiting_behind, [])):
+            await export(others)
+        sent.append(batch.trace_id)
+        await export(batch)
+
+    def store_a_thousand_every_twelve_seconds(request):
+        fake.span_queue.store(int(clock.seconds // 12) * 1000 - len(fake.spans))
+
+    sent, phoenix.export = [], export_behind_others
+    fake.faults.decide(store_a_thousand_every_twelve_seconds, "POST", "/graphql")
+
+    _, tally = await upload(*own, of_a_shard=True)
+
+    assert (tally.stored, sorted(sent)) == (3, [trace_id for trace_id, _ in own])
+
+
 async def test_a_trickle_of_other_shards_spans_does_not_hide_a_loss(upload, phoenix, fake, clock):
     fake.span_queue.hold()
     await queue_another_shards_spans(phoenix, 1000)
@@ -139,7 +164,8 @@ async def test_a_trickle_of_other_shards_spans_does_not_hide_a_loss(upload, phoe
     assert (tally.stored, clock.seconds < 60) == (1, True)
 
 
-async def test_unconfirmed_spans_are_bounded(upload, fake):
+@pytest.mark.parametrize(("shards", "most"), [(1, 1500), (16, 500)])
+async def test_unconfirmed_spans_are_bounded(upload, fake, shards, most):
     fake.span_queue.hold()
     backlog = []
 
@@ -150,9 +176,9 @@ async def test_unconfirmed_spans_are_bounded(upload, fake):
 
     fake.faults.decide(store_on_every_third_check, "POST", "/graphql")
 
-    _, tally = await upload((ONE, spans(ONE, 2500)))
+    _, tally = await upload((ONE, spans(ONE, 2500)), shards=shards)
 
-    assert 1500 <= max(backlog) <= 1700
+    assert most <= max(backlog) <= most + 200
     assert (tally.stored, len(fake.spans)) == (1, 2500)
 
 

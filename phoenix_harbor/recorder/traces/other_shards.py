@@ -26,6 +26,7 @@ class OtherShards:
         self._ahead += new
         return new if self._ahead <= _MOST_SPANS_AHEAD else 0
 
-    def start_afresh(self) -> None:
-        self._counts.clear()
+    async def start_afresh(self, projects: Collection[str]) -> None:
+        """Looks now, because the next look may be too late to be the first."""
+        self._counts = {one: await self._phoenix.spans_in_project(one) for one in projects}
         self._ahead = 0

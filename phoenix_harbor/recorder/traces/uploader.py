@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 _SENDERS = 3
 # Enough to keep Phoenix busy between checks, and far below its queue's 20,000.
 _MOST_UNCONFIRMED = 1500
+_MOST_OF_ALL_SHARDS = 8000
 _FASTEST_SECONDS_PER_SPAN = 0.002
 _SLOWEST_SECONDS_PER_SPAN = 0.015
 _SPANS_IN_A_TRANSACTION = 1000
@@ -75,8 +76,11 @@ class TraceUploader:
     It never raises: a trace that cannot be stored is set aside, and `problem` says why.
     """
 
-    def __init__(self, phoenix: Phoenix, off_loop: OffLoop, *, dry_run: bool = False) -> None:
+    def __init__(
+        self, phoenix: Phoenix, off_loop: OffLoop, *, dry_run: bool = False, shards: int = 1
+    ) -> None:
         self.problem: str | None = None
+        self._most_unconfirmed = min(_MOST_UNCONFIRMED, max(1, _MOST_OF_ALL_SHARDS // shards))
         self._phoenix = phoenix
         self._clock = phoenix.clock
         self._off_loop = off_loop
@@ -178,7 +182,7 @@ class TraceUploader:
 
         batches = self._phoenix.batches(trace.project, trace.id, missing())
         while batch := await self._off_loop(lambda: next(batches, None)):
-            while self._unconfirmed() >= _MOST_UNCONFIRMED:
+            while self._unconfirmed() >= self._most_unconfirmed:
                 self._checked.clear()
                 await self._checked.wait()
             if trace in self._set_aside:
@@ -235,7 +239,7 @@ class TraceUploader:
         waiting = [t for t in self._watched.values() if t.of_a_shard and t.unconfirmed]
         if not waiting or self._last_progress > round_began:
             self._seconds_in_line = 0
-            self._other_shards.start_afresh()
+            await self._other_shards.start_afresh({trace.project for trace in waiting})
             return
         self._seconds_in_line += self._clock.now() - round_began
         if self._seconds_in_line > 1:
