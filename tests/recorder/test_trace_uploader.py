@@ -136,11 +136,11 @@ async def test_a_shard_that_sees_spans_arrive_in_slow_bursts_sends_once(
         sent.append(batch.trace_id)
         await export(batch)
 
-    def store_a_thousand_every_twelve_seconds(request):
-        fake.span_queue.store(int(clock.seconds // 12) * 1000 - len(fake.spans))
+    def store_a_thousand_every_fourteen_seconds(request):
+        fake.span_queue.store(int(clock.seconds // 14) * 1000 - len(fake.spans))
 
     sent, phoenix.export = [], export_behind_others
-    fake.faults.decide(store_a_thousand_every_twelve_seconds, "POST", "/graphql")
+    fake.faults.decide(store_a_thousand_every_fourteen_seconds, "POST", "/graphql")
 
     _, tally = await upload(*own, of_a_shard=True)
 
